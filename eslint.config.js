@@ -1,0 +1,60 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+/** What each folder of src/ may import. `cli` may import all. */
+const LAYERS = {
+  model: [],
+  telemetry: [],
+  rules: ['model'],
+  kube: ['model', 'telemetry'],
+  cloud: ['model', 'telemetry'],
+  webhook: ['model', 'telemetry', 'rules', 'kube'],
+  audit: ['model', 'telemetry', 'rules', 'kube'],
+  agent: ['model', 'telemetry', 'rules', 'kube', 'cloud'],
+  // No `cloud`: the simulator has to be able to catch the client's mistakes.
+  sandbox: ['model', 'telemetry', 'kube'],
+};
+const PURE = ['src/model/**', 'src/rules/**', 'src/agent/planner/**', 'src/agent/sources/**'];
+
+const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
+  const others = ['cli', ...Object.keys(LAYERS)].filter((name) => name !== layer && !allowed.includes(name));
+  const patterns = [
+    { regex: `^(\\.\\./)+(${others.join('|')})/`, message: 'See docs/architecture.md for the layers.' },
+  ];
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+});
+
+export default defineConfig(
+  { ignores: ['dist', '.tap', '.sandbox'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      complexity: ['error', { max: 20, variant: 'modified' }],
+      'max-depth': ['error', 3],
+      'max-params': ['error', 4],
+      'max-lines': ['error', 300],
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  layerRules,
+  {
+    files: PURE,
+    rules: {
+      'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval', 'performance', 'console'],
+      'no-restricted-syntax': [
+        'error',
+        { selector: 'ImportDeclaration[source.value=/^node:(fs|http|child_process|os)/]', message: 'No I/O here.' },
+        { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message: 'Take the time as input.' },
+        { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message: 'Take the time as input.' },
+      ],
+    },
+  },
+);

@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+
+const COMMANDS: Record<string, string> = {
+  webhook: 'Serve the mutating and validating admission webhooks',
+  agent: 'Sync load balancers and audit the cluster in the background',
+  audit: 'Run the rules over files, standard input or the live cluster',
+  plan: 'Show what the agent would change in the cloud, and write nothing',
+  release: "Drop lbwarden's finalizers and keep the load balancers",
+  rules: 'List the rules, or explain one',
+  sandbox: 'Run a local control plane with lbwarden and a simulated IBM Cloud',
+};
+
+/** Status 1 is kept for "the audit found errors", so a command that cannot do its job exits with 2. */
+const EXIT_COULD_NOT_RUN = 2;
+
+interface CommandModule {
+  define: (command: Command) => void;
+}
+
+const program = new Command('lbwarden').description(manifest.description).version(manifest.version).exitOverride();
+const [first, second] = process.argv.slice(2);
+const invoked = first === 'help' ? second : first;
+
+// `lbwarden rules | head` closes the pipe early, which is no fault.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  for (const [name, summary] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    if (name === invoked) ((await import(`./commands/${name}.ts`)) as CommandModule).define(command);
+  }
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_COULD_NOT_RUN);
+  const { messageOf, printable } = await import('../model/text.ts');
+  console.error(`lbwarden: ${messageOf(error).split('\n').map(printable).join('\n')}`);
+  process.exit(EXIT_COULD_NOT_RUN);
+}
