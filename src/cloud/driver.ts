@@ -1,0 +1,91 @@
+import type {
+  ActualLoadBalancer,
+  Attributes,
+  FirewallRule,
+  Leftover,
+  ListenerSpec,
+  LoadBalancerSpec,
+  Member,
+  Placement,
+  PoolSettings,
+  PoolSpec,
+  Route,
+  Site,
+  Summary,
+} from './load-balancer.ts';
+
+/** One write to an existing load balancer. Pools go by name and listeners by port: a plan is made before ids exist. */
+export type Edit =
+  | { action: 'create-pool'; pool: PoolSpec }
+  | { action: 'update-pool'; pool: string; settings: PoolSettings }
+  | { action: 'delete-pool'; pool: string }
+  | { action: 'add-member'; pool: string; member: Member }
+  | { action: 'remove-member'; pool: string; member: Member }
+  | { action: 'replace-members'; pool: string; members: Member[] }
+  | { action: 'create-listener'; listener: ListenerSpec }
+  | { action: 'update-listener'; listener: Omit<ListenerSpec, 'routes'> }
+  | { action: 'delete-listener'; port: number }
+  | { action: 'add-route'; port: number; route: Route }
+  | { action: 'remove-route'; port: number; id: string; hostname?: string }
+  | { action: 'add-rule'; groupId: string; rule: FirewallRule }
+  | { action: 'remove-rule'; groupId: string; id: string; rule: FirewallRule }
+  | { action: 'set-subnets'; subnetIds: string[] }
+  | { action: 'attach-security-group'; groupId: string }
+  | { action: 'detach-security-group'; groupId: string }
+  | { action: 'set-attributes'; attributes: Attributes }
+  | { action: 'set-tags'; tags: Attributes }
+  | { action: 'delete-load-balancer' };
+
+export interface Creation {
+  action: 'create-load-balancer';
+  spec: LoadBalancerSpec;
+  site: Site;
+  mark: string;
+}
+
+export type Change = Creation | Edit;
+
+/**
+ * One region of one cloud. A read that fails throws; it never returns "nothing".
+ *
+ * Searches may be answered from a listing that all sources share, but never from one begun before `notBefore`
+ * (epoch milliseconds). What they return has been read afresh.
+ */
+export interface CloudDriver {
+  /** Undefined once it is gone. */
+  get(id: string): Promise<Summary | undefined>;
+  read(summary: Summary): Promise<ActualLoadBalancer>;
+  /** The load balancers with a mark that starts with `prefix`. */
+  findMarked(prefix: string, notBefore: number): Promise<Summary[]>;
+  /** The load balancer that holds this name where we would create ours, or that answers to this host name. */
+  findRival(wanted: { name: string; site: Site; hostname?: string }, notBefore: number): Promise<Summary | undefined>;
+  /** Resources with such a mark whose load balancer is gone, or was never made. */
+  findLeftovers(prefix: string, notBefore: number): Promise<Leftover[]>;
+  /** Throws a CloudError of kind `refused` when a name leads nowhere. */
+  locate(placement: Placement): Promise<Site>;
+  /** Makes it with its pools, members and listeners. Routes follow as edits. Safe to repeat after a crash. */
+  create(creation: Creation): Promise<Summary>;
+  edit(target: ActualLoadBalancer, edit: Edit): Promise<void>;
+  removeLeftover(leftover: Leftover): Promise<void>;
+}
+
+/**
+ * - `busy`: the load balancer is locked; wait and plan again.
+ * - `refused`: the cloud understood and said no; nothing changed.
+ * - `unavailable`: throttled, failed or unanswered; a write may or may not have taken effect.
+ */
+export type CloudErrorKind = 'busy' | 'refused' | 'unavailable';
+
+/** Its message is safe for logs, status and Events. It has no `cause`, as the SDKs' errors carry credentials. */
+export class CloudError extends Error {
+  constructor(
+    readonly kind: CloudErrorKind,
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Told of every call to a cloud, for metrics and pacing. The status is 0 when no reply came. */
+export type CallObserver = (call: { write: boolean; status: number }) => void;
