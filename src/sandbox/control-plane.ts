@@ -1,0 +1,164 @@
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { findBinaries, type Binaries } from './binaries.ts';
+import { Daemon } from './daemon.ts';
+import { freePort, LOOPBACK } from './ports.ts';
+import { answersOk } from './probe.ts';
+import { run } from './run.ts';
+
+export interface ControlPlaneOptions {
+  dir: string;
+  apiServerFlags?: string[];
+  signal?: AbortSignal;
+  onCrash?: (error: Error) => void;
+}
+
+export interface ControlPlane {
+  url: string;
+  /** The administrator's kubeconfig, its token, and the file of the CA that it trusts. */
+  kubeconfig: string;
+  token: string;
+  caFile: string;
+  bin: Binaries;
+  /** An environment in which kubectl and helm see this cluster, and none of the user's settings. */
+  env: Record<string, string>;
+  /** For keys and data. Emptied at each start. */
+  stateDir: string;
+  logDir: string;
+  apiServer: Daemon;
+  kubectl: (args: string[], input?: string) => Promise<string>;
+  writeKubeconfig: (path: string, token: string, namespace: string) => void;
+  restartApiServer: () => Promise<void>;
+  stop: () => Promise<void>;
+}
+
+/** Starts an empty etcd and kube-apiserver on loopback. No controller-manager, scheduler or kubelet runs. */
+export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { dir, apiServerFlags = [], signal, onCrash } = options;
+  const bin = await findBinaries(signal);
+  const stateDir = resolve(dir, 'sandbox-state');
+  const logDir = resolve(dir, 'logs');
+  rmSync(stateDir, { recursive: true, force: true });
+  mkdirSync(logDir, { recursive: true });
+  mkdirSync(stateDir, { mode: 0o700 });
+
+  const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
+  const etcd = new Daemon({
+    name: 'etcd',
+    program: bin.etcd,
+    args: etcdFlags(stateDir, etcdUrl, `http://${LOOPBACK}:${await freePort()}`),
+    // etcd 3.4 wants this before it runs on arm64.
+    env: { ETCD_UNSUPPORTED_ARCH: process.arch },
+    logFile: join(logDir, 'etcd.log'),
+    probe: () => answersOk(`${etcdUrl}/health`),
+    onCrash,
+  });
+
+  const port = await freePort();
+  const url = `https://${LOOPBACK}:${port}`;
+  const token = randomUUID();
+  const caFile = join(stateDir, 'apiserver.crt');
+  const serves = (path: string): Promise<boolean> =>
+    answersOk(url + path, { ca: readFileSync(caFile), headers: { authorization: `Bearer ${token}` } });
+  const apiServer = new Daemon({
+    name: 'kube-apiserver',
+    program: bin.apiServer,
+    args: [...servingFlags(stateDir, etcdUrl, port), ...identityFlags(stateDir, token), ...apiServerFlags],
+    env: {},
+    logFile: join(logDir, 'kube-apiserver.log'),
+    probe: async () => (await serves('/readyz')) && serves('/api/v1/namespaces/default'),
+    onCrash,
+  });
+
+  // The data is thrown away, and a graceful stop would wait a minute for open watches.
+  const stop = async (): Promise<void> => {
+    await Promise.all([apiServer.stop('SIGKILL'), etcd.stop('SIGKILL')]);
+  };
+  try {
+    await etcd.start(signal);
+    await apiServer.start(signal);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+
+  const writeKubeconfig = (path: string, userToken: string, namespace: string): void =>
+    writeFileSync(path, kubeconfigText(url, caFile, userToken, namespace), { mode: 0o600 });
+  const kubeconfig = resolve(dir, 'kubeconfig');
+  writeKubeconfig(kubeconfig, token, 'default');
+  const env = { KUBECONFIG: kubeconfig, HOME: stateDir };
+  return {
+    url,
+    kubeconfig,
+    token,
+    caFile,
+    bin,
+    env,
+    stateDir,
+    logDir,
+    apiServer,
+    kubectl: (args, input) => run(bin.kubectl, args, { env, input, signal }),
+    writeKubeconfig,
+    restartApiServer: () => apiServer.restart('SIGKILL'),
+    stop,
+  };
+}
+
+function etcdFlags(stateDir: string, clientUrl: string, peerUrl: string): string[] {
+  return [
+    `--data-dir=${join(stateDir, 'etcd')}`,
+    `--listen-client-urls=${clientUrl}`,
+    `--advertise-client-urls=${clientUrl}`,
+    `--listen-peer-urls=${peerUrl}`,
+    `--initial-advertise-peer-urls=${peerUrl}`,
+    `--initial-cluster=default=${peerUrl}`,
+    '--unsafe-no-fsync',
+    // A lone member waits for one election before it serves.
+    '--heartbeat-interval=20',
+    '--election-timeout=100',
+  ];
+}
+
+function servingFlags(stateDir: string, etcdUrl: string, port: number): string[] {
+  return [
+    `--etcd-servers=${etcdUrl}`,
+    `--cert-dir=${stateDir}`,
+    `--bind-address=${LOOPBACK}`,
+    `--advertise-address=${LOOPBACK}`,
+    `--secure-port=${port}`,
+    '--endpoint-reconciler-type=none',
+    '--service-cluster-ip-range=10.96.0.0/16',
+    // OpenShift turns this on, and it asks more of the chart's RBAC.
+    '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
+  ];
+}
+
+/** Writes the administrator's token and the key that signs service account tokens. */
+function identityFlags(stateDir: string, token: string): string[] {
+  const tokenFile = join(stateDir, 'tokens.csv');
+  const keyFile = join(stateDir, 'service-accounts.key');
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  writeFileSync(tokenFile, `${token},sandbox-admin,sandbox-admin,system:masters\n`);
+  writeFileSync(keyFile, privateKey.export({ type: 'sec1', format: 'pem' }));
+  return [
+    '--authorization-mode=RBAC',
+    `--token-auth-file=${tokenFile}`,
+    '--service-account-issuer=https://kubernetes.default.svc',
+    `--service-account-key-file=${keyFile}`,
+    `--service-account-signing-key-file=${keyFile}`,
+  ];
+}
+
+function kubeconfigText(server: string, caFile: string, token: string, namespace: string): string {
+  const name = 'lbwarden-sandbox';
+  const config = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    'current-context': name,
+    clusters: [{ name, cluster: { server, 'certificate-authority-data': readFileSync(caFile, 'base64') } }],
+    users: [{ name, user: { token } }],
+    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+  };
+  return JSON.stringify(config, null, 2);
+}
