@@ -82,6 +82,8 @@ export class CloudError extends Error {
     readonly kind: CloudErrorKind,
     message: string,
     readonly status?: number,
+    /** The id that the cloud's support asks for. It stays out of the message, which would change with each try. */
+    readonly trace?: string,
   ) {
     super(message);
   }

@@ -115,9 +115,12 @@ export interface Summary {
   public: boolean;
   family: Family;
   vpcId: string;
+  vpcName?: string;
   subnetIds: string[];
   /** Without our own group. */
   securityGroupIds: string[];
+  /** The security groups whose names are marks, on a cloud that is marked that way. */
+  markedGroupIds?: string[];
   /** Fixed addresses, which only a network load balancer has. */
   addresses: string[];
   /** Every lbwarden mark on it, whichever installation made it: see mark.ts. */

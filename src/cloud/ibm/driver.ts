@@ -1,0 +1,88 @@
+import { CloudError, type CloudDriver, type Creation } from '../driver.ts';
+import type { Leftover, Summary } from '../load-balancer.ts';
+import { isMark } from '../mark.ts';
+import { SharedListing } from '../shared-listing.ts';
+import { ifFound, path, type IbmApi } from './api.ts';
+import { groupBody, loadBalancerBody } from './bodies.ts';
+import { editLoadBalancer } from './edit.ts';
+import { IbmNetwork } from './network.ts';
+import { marksOf, readLoadBalancer, toSummary } from './read.ts';
+import type { Named, WireGroup, WireLoadBalancer } from './wire.ts';
+
+interface Listed extends Named {
+  hostname: string;
+  marks: string[];
+}
+
+export function createIbmDriver(api: IbmApi): CloudDriver {
+  const network = new IbmNetwork(api);
+  // IBM's list takes no filter, so every search reads the whole region.
+  const listing = new SharedListing<Listed>(() =>
+    api.pages('/load_balancers', (wire: WireLoadBalancer) => {
+      return { id: wire.id, name: wire.name, hostname: wire.hostname, marks: marksOf(wire) };
+    }),
+  );
+
+  async function summarise(wire: WireLoadBalancer): Promise<Summary> {
+    return toSummary(wire, await network.vpcOf(wire.subnets[0]?.id ?? ''));
+  }
+
+  async function get(id: string): Promise<Summary | undefined> {
+    const wire = await ifFound(() => api.get<WireLoadBalancer>(path`/load_balancers/${id}`));
+    return wire && summarise(wire);
+  }
+
+  async function search(test: (item: Listed) => boolean, notBefore: number): Promise<Summary[]> {
+    const hits = (await listing.since(notBefore)).filter(test);
+    return (await Promise.all(hits.map((hit) => get(hit.id)))).filter((hit) => hit !== undefined).filter(test);
+  }
+
+  /** Group names are unique in a VPC, so a refusal may mean that an earlier try got this far. */
+  async function ensureGroup(creation: Creation): Promise<string> {
+    const tried = Date.now();
+    try {
+      return (await api.write<Named>('POST', '/security_groups', groupBody(creation))).id;
+    } catch (error) {
+      if (!(error instanceof CloudError && error.kind === 'refused')) throw error;
+      const groups = await network.groups.since(tried - 1);
+      const made = groups.find((group) => group.name === creation.mark && group.vpcId === creation.site.vpcId);
+      if (!made) throw error;
+      return made.id;
+    }
+  }
+
+  return {
+    get,
+    read: (summary) => readLoadBalancer(api, summary),
+    locate: (placement) => network.locate(placement),
+    edit: (target, edit) => editLoadBalancer(api, target, edit),
+    findMarked: (prefix, notBefore) => search((item) => item.marks.some((mark) => mark.startsWith(prefix)), notBefore),
+
+    async findRival({ name, site, hostname }, notBefore) {
+      const hits = await search((item) => item.name === name || item.hostname === hostname, notBefore);
+      return hits.find((hit) => hit.hostname === hostname || hit.vpcId === site.vpcId);
+    },
+
+    async findLeftovers(prefix, notBefore) {
+      const marked = (await network.groups.since(notBefore)).filter(
+        ({ name }) => name.startsWith(prefix) && isMark(name),
+      );
+      const leftovers: Leftover[] = [];
+      for (const { id, name } of marked) {
+        const group = await ifFound(() => api.get<WireGroup>(path`/security_groups/${id}`));
+        if (!group || group.targets.some((target) => target.resource_type === 'load_balancer')) continue;
+        leftovers.push({ id, name, type: 'security group', mark: name });
+      }
+      return leftovers;
+    },
+
+    async create(creation) {
+      const body = loadBalancerBody(creation, await ensureGroup(creation));
+      return summarise(await api.write<WireLoadBalancer>('POST', '/load_balancers', body));
+    },
+
+    async removeLeftover({ id }) {
+      await ifFound(() => api.write('DELETE', path`/security_groups/${id}`));
+    },
+  };
+}
