@@ -1,0 +1,73 @@
+import type { KubeObject } from '../model/object.ts';
+
+/** A collection, or with `name` one object. Without a namespace: all namespaces, or a cluster-scoped kind. */
+export interface Ref {
+  apiVersion: string;
+  plural: string;
+  namespace?: string;
+  name?: string;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  /** Replaces the default deadline of the call. */
+  timeoutMs?: number;
+}
+
+export interface ReadOptions extends CallOptions {
+  /** Has the server leave out all but `metadata`. */
+  metadataOnly?: boolean;
+}
+
+export interface Selectors {
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface WatchOptions extends Selectors, ReadOptions {
+  /** Absent: the watch starts with an ADDED event for each object that exists. */
+  resourceVersion?: string;
+  /** The watch fails when nothing at all has arrived for this long. */
+  stallMs?: number;
+}
+
+export interface Page {
+  items: KubeObject[];
+  resourceVersion: string;
+}
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: KubeObject;
+}
+
+/** The Kubernetes API as plain JSON. A refusal throws an ApiError; any other error leaves a write's outcome unknown. */
+export interface KubeClient {
+  /** Undefined when there is no such object. */
+  get(ref: Ref, options?: ReadOptions): Promise<KubeObject | undefined>;
+  /** One consistent snapshot, a page at a time. Every item has its `apiVersion` and `kind`. */
+  list(ref: Ref, options?: Selectors & CallOptions): AsyncIterable<Page>;
+  create(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
+  update(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
+  /** An object is sent as a merge patch, an array as a JSON patch. */
+  patch(ref: Ref, patch: object, options?: CallOptions & { subresource?: 'status' }): Promise<KubeObject>;
+  /** Succeeds when the object is already gone. With `uid`, another object of that name gives 409. */
+  delete(ref: Ref, options?: CallOptions & { uid?: string }): Promise<void>;
+  /** Ends when the server closes the watch. An ERROR event is thrown as an ApiError. */
+  watch(ref: Ref, options?: WatchOptions): AsyncIterable<WatchEvent>;
+  /** The discovery document of a group (`apps`) or of one version (`apps/v1`). Undefined when it is not served. */
+  discover(groupOrVersion: string, options?: CallOptions): Promise<unknown>;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
