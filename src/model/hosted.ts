@@ -1,0 +1,113 @@
+// HyperShift's HostedCluster and HostedControlPlane, on the IBMCloud platform only.
+import { each, fields, findByType, nonZero, scalarText, text, texts, type Fields } from './json.ts';
+import { readEndpoint, withMeta, type Endpoint, type Meta } from './meta.ts';
+import { annotationField, OPERATOR_IMAGE } from './names.ts';
+import type { KubeObject } from './object.ts';
+
+/** The Service that publishes each entry. Entries of any other name are retired and publish nothing. */
+export const PUBLISHED_SERVICES = new Map([
+  ['APIServer', 'kube-apiserver'],
+  ['OAuthServer', 'oauth-openshift'],
+  ['Konnectivity', 'konnectivity-server'],
+  ['Ignition', 'ignition-server'],
+]);
+/** There only while metrics forwarding is on. It has a Route but no entry. */
+export const METRICS_PROXY = 'metrics-proxy';
+export const ROUTE_PORT = 443;
+
+export interface PublishingEntry {
+  /** The field path of the list item. */
+  field: string;
+  service: string;
+  /** LoadBalancer, NodePort, Route, None or S3. */
+  strategy: string;
+  /** Of the route or the load balancer, as written. */
+  hostname: string | undefined;
+  address: string | undefined;
+  /** The pinned node port. */
+  nodePort: number | undefined;
+}
+
+export interface Hosted extends Meta {
+  type: 'hosted';
+  /** A HostedControlPlane, not a HostedCluster. */
+  controlPlane: boolean;
+  /** Undefined when `spec.services` is absent. */
+  entries: readonly PublishingEntry[] | undefined;
+  pausedUntil: string | undefined;
+  apiServer: { advertiseAddress: string | undefined; port: number | undefined; allowedCidrs: readonly string[] };
+  externalOidc: boolean;
+  /** The image that the control plane operator comes from, and the field that names it. */
+  operatorImage: { image: string; field: string };
+  status: { endpoint: Endpoint; oauthCallbackUrl: string | undefined; infrastructureReady: boolean | undefined };
+}
+
+function readEntry(entry: Fields, index: number): PublishingEntry {
+  const strategy = fields(entry.servicePublishingStrategy);
+  const nodePort = fields(strategy.nodePort);
+  return {
+    field: `spec.services[${index}]`,
+    service: text(entry.service) ?? '',
+    strategy: text(strategy.type) ?? '',
+    hostname: text(fields(strategy.type === 'LoadBalancer' ? strategy.loadBalancer : strategy.route).hostname),
+    address: text(nodePort.address),
+    nodePort: nonZero(nodePort.port),
+  };
+}
+
+function readOperatorImage(object: KubeObject, spec: Fields): Hosted['operatorImage'] {
+  const sources: [string, unknown][] = [
+    [annotationField(OPERATOR_IMAGE), fields(fields(object.metadata).annotations)[OPERATOR_IMAGE]],
+    ['spec.controlPlaneRelease.image', fields(spec.controlPlaneRelease).image],
+    ['spec.controlPlaneReleaseImage', spec.controlPlaneReleaseImage],
+    ['spec.release.image', fields(spec.release).image],
+  ];
+  const [field, image] = sources.find(([, value]) => text(value)) ?? ['spec.releaseImage', spec.releaseImage];
+  return { field, image: text(image) ?? '' };
+}
+
+export function readHosted(object: KubeObject): Hosted | undefined {
+  const spec = fields(object.spec);
+  if (fields(spec.platform).type !== 'IBMCloud') return undefined;
+  const apiServer = fields(fields(spec.networking).apiServer);
+  const status = fields(object.status);
+  const infrastructureReady = findByType(status.conditions, 'InfrastructureReady').status;
+  return withMeta(object, {
+    type: 'hosted',
+    controlPlane: object.kind === 'HostedControlPlane',
+    entries: Array.isArray(spec.services) ? each(spec.services, readEntry) : undefined,
+    pausedUntil: text(scalarText(spec.pausedUntil)),
+    apiServer: {
+      advertiseAddress: text(apiServer.advertiseAddress),
+      port: nonZero(apiServer.port),
+      allowedCidrs: texts(apiServer.allowedCIDRBlocks),
+    },
+    externalOidc: fields(fields(spec.configuration).authentication).type === 'OIDC',
+    operatorImage: readOperatorImage(object, spec),
+    status: {
+      endpoint: readEndpoint(status.controlPlaneEndpoint),
+      oauthCallbackUrl: text(status.oauthCallbackURLTemplate),
+      infrastructureReady: infrastructureReady === undefined ? undefined : infrastructureReady === 'True',
+    },
+  } as const);
+}
+
+/** Of duplicates the first wins, as in the operator. */
+export function entryOf(hosted: Hosted, service: string): PublishingEntry | undefined {
+  return hosted.entries?.find((entry) => entry.service === service);
+}
+
+/** The entry behind the Service of that name. */
+export function entryOfService(hosted: Hosted, serviceName: string): PublishingEntry | undefined {
+  return hosted.entries?.find((entry) => PUBLISHED_SERVICES.get(entry.service) === serviceName);
+}
+
+/** When the pause ends, in epoch milliseconds: Infinity for "true", and 0 with no pause. */
+export function pauseEnd({ pausedUntil = '' }: Hosted): number {
+  if (pausedUntil === 'true') return Infinity;
+  return (/^\d{4}-\d\d-\d\dT/.test(pausedUntil) && Date.parse(pausedUntil)) || 0;
+}
+
+export function controlPlaneNamespace({ namespace, name }: Hosted): string {
+  return `${namespace}-${name.replaceAll('.', '-')}`;
+}

@@ -1,0 +1,48 @@
+// The keys under which the inventory files each resource.
+import { controlPlaneNamespace, entryOf } from './hosted.ts';
+import { DEFAULT_API_PORT, impliedLoadBalancers } from './implied.ts';
+import type { Hosted, IbmCluster, Resource } from './read.ts';
+
+/** Each builds the key of one index. */
+export const BY = {
+  /** Clusters and Machines, by their infrastructureRef. */
+  reference: (kind: string, namespace: string, name: string) => `ref/${kind}/${namespace}/${name}`,
+  /** Infrastructure clusters and machines, by the Cluster that they name. */
+  cluster: (kind: string, namespace: string, name: string) => `cluster/${kind}/${namespace}/${name}`,
+  /** HostedClusters and HostedControlPlanes, by the control plane's namespace. */
+  hostedNamespace: (kind: string, namespace: string) => `hosted/${kind}/${namespace}`,
+  tunnelHost: (hostname: string) => `tunnel/${hostname.toLowerCase()}`,
+  providerId: (type: string, id: string) => `id/${type}/${id}`,
+  loadBalancerName: (region: string, name: string) => `lb/${region}/${name}`,
+};
+
+function loadBalancerKeys(cluster: IbmCluster): string[] {
+  const { region } = cluster.network;
+  if (!region || cluster.mode === 'none') return [];
+  return impliedLoadBalancers(cluster, DEFAULT_API_PORT).flatMap(({ name, reference }) =>
+    name && !reference ? BY.loadBalancerName(region, name) : [],
+  );
+}
+
+function hostedKeys(hosted: Hosted): string[] {
+  const keys = [
+    BY.hostedNamespace(hosted.kind, hosted.controlPlane ? hosted.namespace : controlPlaneNamespace(hosted)),
+  ];
+  const tunnel = entryOf(hosted, 'Konnectivity');
+  if (tunnel?.strategy === 'Route' && tunnel.hostname) keys.push(BY.tunnelHost(tunnel.hostname));
+  return keys;
+}
+
+export function indexKeys(resource: Resource): string[] {
+  if (resource.type === 'hosted') return hostedKeys(resource);
+  if ('template' in resource && resource.template) return [];
+  const { type, kind, namespace } = resource;
+  const keys = type === 'ibm-cluster' ? loadBalancerKeys(resource) : [];
+  if ('infrastructureRef' in resource && resource.infrastructureRef) {
+    keys.push(BY.reference(resource.infrastructureRef.kind, namespace, resource.infrastructureRef.name));
+  }
+  if ('template' in resource && resource.clusterName) keys.push(BY.cluster(kind, namespace, resource.clusterName));
+  if (type === 'infra-machine' && resource.providerId) keys.push(BY.providerId(type, resource.providerId));
+  if (type === 'machine' && resource.providerId) keys.push(BY.providerId(type, resource.providerId));
+  return keys;
+}

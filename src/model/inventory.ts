@@ -1,0 +1,167 @@
+import { controlPlaneNamespace } from './hosted.ts';
+import { BY, indexKeys } from './indexes.ts';
+import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
+import { keyText, type ObjectKey } from './object.ts';
+import type { Cluster, Hosted, IbmCluster, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
+
+const MACHINE_KIND: Partial<Record<string, string>> = {
+  IBMPowerVSCluster: 'IBMPowerVSMachine',
+  IBMVPCCluster: 'IBMVPCMachine',
+  AWSCluster: 'AWSMachine',
+};
+const CLUSTER_KIND = { powervs: 'IBMPowerVSCluster', vpc: 'IBMVPCCluster', aws: 'AWSCluster' };
+
+/** The objects that rules and the agent read as context. No look-up's cost grows with the size of the whole. */
+export class Inventory {
+  readonly #byKind = new Map<string, Map<string, Resource>>();
+  /** Most keys have one resource, and a Set for each would take several times the memory. */
+  readonly #index = new Map<string, Resource | Set<Resource>>();
+
+  put(resource: Resource): void {
+    this.remove(resource);
+    const ofKind = this.#byKind.get(resource.kind) ?? new Map<string, Resource>();
+    this.#byKind.set(resource.kind, ofKind.set(keyText(resource), resource));
+    for (const key of indexKeys(resource)) {
+      const filed = this.#index.get(key);
+      if (filed instanceof Set) filed.add(resource);
+      else this.#index.set(key, filed ? new Set([filed, resource]) : resource);
+    }
+  }
+
+  remove(key: ObjectKey): void {
+    const resource = this.get(key);
+    if (!resource) return;
+    this.#byKind.get(key.kind)?.delete(keyText(key));
+    for (const indexKey of indexKeys(resource)) {
+      const filed = this.#index.get(indexKey);
+      if (filed instanceof Set) filed.delete(resource);
+      if (!(filed instanceof Set) || filed.size === 0) this.#index.delete(indexKey);
+    }
+  }
+
+  get(key: ObjectKey): Resource | undefined {
+    return this.#byKind.get(key.kind)?.get(keyText(key));
+  }
+
+  ofKind(kind: string): Resource[] {
+    return [...(this.#byKind.get(kind)?.values() ?? [])];
+  }
+
+  /** The Cluster of an infrastructure cluster or of either kind of machine. */
+  clusterOf(resource: InfraCluster | InfraMachine | Machine): Cluster | undefined {
+    const { kind, namespace, name } = resource;
+    if (resource.type === 'infra-machine' || resource.type === 'machine') {
+      return this.#cluster(namespace, this.clusterNameOf(resource));
+    }
+    const referring = this.#first(BY.reference(kind, namespace, name)) as Cluster | undefined;
+    if (referring) return referring;
+    // Under a ClusterClass the label comes before the reference.
+    const labelled = this.#cluster(namespace, resource.clusterName);
+    return labelled?.infrastructureRef ? undefined : labelled;
+  }
+
+  /** Also while the Cluster itself is missing. Undefined when that Cluster has another infrastructure cluster. */
+  clusterNameOf(resource: InfraCluster | InfraMachine | Machine): string | undefined {
+    if (resource.type === 'machine') return resource.clusterName;
+    if (resource.type === 'infra-machine') return resource.clusterName ?? this.ownerOf(resource)?.clusterName;
+    const cluster = this.clusterOf(resource);
+    if (cluster) return cluster.name;
+    const name = resource.clusterName ?? resource.name;
+    return this.#cluster(resource.namespace, name)?.infrastructureRef ? undefined : name;
+  }
+
+  /** The infrastructure cluster of a Cluster or of either kind of machine. */
+  infraClusterOf(resource: Cluster | InfraMachine | Machine): InfraCluster | undefined {
+    const { namespace } = resource;
+    const name = resource.type === 'cluster' ? resource.name : this.clusterNameOf(resource);
+    const ref = (resource.type === 'cluster' ? resource : this.#cluster(namespace, name))?.infrastructureRef;
+    if (ref) return asInfraCluster(this.get({ kind: ref.kind, namespace, name: ref.name }));
+    if (name === undefined) return undefined;
+    for (const kind of resource.type === 'cluster' ? Object.values(CLUSTER_KIND) : [CLUSTER_KIND[resource.cloud]]) {
+      const found = asInfraCluster(
+        this.#first(BY.cluster(kind, namespace, name)) ?? this.get({ kind, namespace, name }),
+      );
+      if (found && this.clusterNameOf(found) === name) return found;
+    }
+    return undefined;
+  }
+
+  /** Deleting ones too. */
+  machinesOf(infra: InfraCluster): InfraMachine[] {
+    const kind = MACHINE_KIND[infra.kind];
+    const name = this.clusterNameOf(infra);
+    return kind && name ? ([...this.#all(BY.cluster(kind, infra.namespace, name))] as InfraMachine[]) : [];
+  }
+
+  ownerOf({ kind, namespace, name, owner }: InfraMachine): Machine | undefined {
+    const machine = owner && this.get({ kind: 'Machine', namespace, name: owner });
+    return (machine ?? this.#first(BY.reference(kind, namespace, name))) as Machine | undefined;
+  }
+
+  infraMachineOf({ namespace, infrastructureRef: { kind, name } }: Machine): InfraMachine | undefined {
+    return this.get({ kind, namespace, name }) as InfraMachine | undefined;
+  }
+
+  /** By the owner Machine's label, as in the providers. Where that is missing, by the copy on the machine itself. */
+  isControlPlane(machine: InfraMachine): boolean {
+    return this.ownerOf(machine)?.controlPlane ?? CONTROL_PLANE in machine.labels;
+  }
+
+  /** The IBMCloud HostedControlPlane of a namespace. */
+  controlPlaneIn(namespace: string): Hosted | undefined {
+    return this.#first(BY.hostedNamespace('HostedControlPlane', namespace)) as Hosted | undefined;
+  }
+
+  controlPlaneOf(hostedCluster: Hosted): Hosted | undefined {
+    const controlPlane = this.controlPlaneIn(controlPlaneNamespace(hostedCluster));
+    return controlPlane?.name === hostedCluster.name ? controlPlane : undefined;
+  }
+
+  /** The HostedCluster that the annotation names, provided that its control plane's namespace is this one. */
+  hostedClusterOf(controlPlane: Hosted): Hosted | undefined {
+    const named = controlPlane.annotations[HOSTED_CLUSTER];
+    const candidates = [...this.#all(BY.hostedNamespace('HostedCluster', controlPlane.namespace))] as Hosted[];
+    return candidates.find(({ namespace, name }) => named === `${namespace}/${name}`);
+  }
+
+  /** A HostedCluster or HostedControlPlane that publishes Konnectivity by Route under this host name. */
+  hostedByTunnel(hostname: string): Hosted | undefined {
+    return this.#first(BY.tunnelHost(hostname)) as Hosted | undefined;
+  }
+
+  service(namespace: string, name: string): Service | undefined {
+    return this.get({ kind: 'Service', namespace, name }) as Service | undefined;
+  }
+
+  /** Another machine of the same sort with the same provider ID. */
+  twinOf(machine: InfraMachine | Machine): Resource | undefined {
+    return this.#first(BY.providerId(machine.type, machine.providerId ?? ''), machine);
+  }
+
+  /** Another cluster that builds a load balancer of this name in the same region. */
+  rivalFor(cluster: IbmCluster, loadBalancerName: string): Resource | undefined {
+    return this.#first(BY.loadBalancerName(cluster.network.region ?? '', loadBalancerName), cluster);
+  }
+
+  #cluster(namespace: string, name: string | undefined): Cluster | undefined {
+    return name === undefined ? undefined : (this.get({ kind: 'Cluster', namespace, name }) as Cluster | undefined);
+  }
+
+  #all(key: string): Iterable<Resource> {
+    const filed = this.#index.get(key);
+    if (filed === undefined) return [];
+    return filed instanceof Set ? filed : [filed];
+  }
+
+  #first(key: string, except?: ObjectKey): Resource | undefined {
+    for (const found of this.#all(key)) {
+      if (found.name !== except?.name || found.namespace !== except.namespace || found.kind !== except.kind)
+        return found;
+    }
+    return undefined;
+  }
+}
+
+function asInfraCluster(resource: Resource | undefined): InfraCluster | undefined {
+  return resource?.type === 'ibm-cluster' || resource?.type === 'aws-cluster' ? resource : undefined;
+}

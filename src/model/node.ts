@@ -1,0 +1,29 @@
+import { fields, findByType, text, type Fields } from './json.ts';
+import { withMeta, type Meta } from './meta.ts';
+import type { KubeObject } from './object.ts';
+
+export interface ClusterNode extends Meta {
+  type: 'node';
+  providerId: string | undefined;
+  /** The first InternalIP. */
+  address: string | undefined;
+  ready: boolean;
+  /** The cluster autoscaler has tainted it for removal. */
+  leaving: boolean;
+}
+
+export function internalAddress(status: Fields): string | undefined {
+  return text(findByType(status.addresses, 'InternalIP').address);
+}
+
+export function readNode(object: KubeObject): ClusterNode {
+  const { providerID, taints } = fields(object.spec);
+  const status = fields(object.status);
+  return withMeta(object, {
+    type: 'node',
+    providerId: text(providerID),
+    address: internalAddress(status),
+    ready: findByType(status.conditions, 'Ready').status === 'True',
+    leaving: Array.isArray(taints) && taints.some((taint) => fields(taint).key === 'ToBeDeletedByClusterAutoscaler'),
+  } as const);
+}

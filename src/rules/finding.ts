@@ -1,0 +1,37 @@
+import type { Inventory } from '../model/inventory.ts';
+import type { ObjectKey } from '../model/object.ts';
+
+export type Severity = 'error' | 'warning';
+export type ProviderIdFormat = 'v2' | 'v1' | 'any';
+
+export interface Context {
+  inventory: Inventory;
+  /** `admission` reports only what a create or update brings in. `audit` reports all. */
+  purpose: 'admission' | 'audit';
+  providerIdFormat: ProviderIdFormat;
+  /** Epoch milliseconds. */
+  now: number;
+  /** Who asks, at admission. */
+  user?: string;
+  /** The objects come from files, where a `${VARIABLE}` is yet to be filled in. */
+  offline?: boolean;
+  /** Whether the cluster serves route.openshift.io. Undefined where that is not known. */
+  routesServed?: boolean;
+}
+
+/** Its texts are one printable line each. */
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  field: string;
+  message: string;
+  fix: string;
+  /** An exception in the policy covers it: it neither denies nor warns. */
+  skipped?: { reason: string };
+  /** The other objects to read afresh before a denial. They may be missing from the inventory. */
+  restsOn?: ObjectKey[];
+}
+
+export function findingText({ rule, field, message, fix }: Finding): string {
+  return `[${rule}] ${field}: ${message}; ${fix}`;
+}
