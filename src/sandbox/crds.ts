@@ -1,14 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { loadAll } from 'js-yaml';
 import type { KubeObject } from '../model/object.ts';
 import { messageOf } from '../model/text.ts';
 import type { ControlPlane } from './control-plane.ts';
-
-const ESTABLISH_POLL_MS = 100;
-/** A CRD is served within a second, unless its names clash with another's. */
-const ESTABLISH_TIMEOUT_MS = 60_000;
+import { waitUntil } from './wait.ts';
 
 /** The CRDs in the YAML and JSON files of these folders. Other objects, as in a provider's release file, are left out. */
 export function readCrds(folders: readonly string[]): KubeObject[] {
@@ -43,14 +39,10 @@ export async function installCrds({ kubectl }: ControlPlane, crds: readonly Kube
 
   // `kubectl wait` takes a tenth of a second for each CRD, and fails on one that has no conditions yet.
   const states = '{range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Established")].status} {end}';
-  const deadline = Date.now() + ESTABLISH_TIMEOUT_MS;
-  for (;;) {
+  await waitUntil('every CRD is established', async () => {
     const listed = await kubectl(['get', 'customresourcedefinitions', `--output=jsonpath=${states}`]);
-    const waiting = listed.split(' ').filter((state) => state && !state.endsWith('=True'));
-    if (waiting.length === 0) return;
-    if (Date.now() > deadline) throw new Error(`these CRDs were not established: ${waiting.join(' ')}`);
-    await sleep(ESTABLISH_POLL_MS);
-  }
+    return listed.split(' ').every((state) => !state || state.endsWith('=True'));
+  });
 }
 
 /** Drops what ties a CRD to another cluster, above all a conversion webhook that the API server would try to dial. */

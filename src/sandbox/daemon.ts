@@ -1,10 +1,7 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { waitUntil } from './wait.ts';
 
-/** A start takes seconds; this allows for a machine that is very busy. */
-const READY_TIMEOUT_MS = 180_000;
-const READY_POLL_MS = 50;
 /** What Kubernetes gives a pod between SIGTERM and SIGKILL. */
 const GRACE_MS = 30_000;
 const LOG_LINES_IN_ERROR = 10;
@@ -54,12 +51,11 @@ export class Daemon {
   async start(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
     if (!this.#child) this.#spawn();
-    const deadline = Date.now() + READY_TIMEOUT_MS;
-    while (!(await this.isReady())) {
+    const ready = async (): Promise<boolean> => {
       if (!this.#child) throw this.#failure('ended before it was ready');
-      if (Date.now() > deadline) throw this.#failure('did not become ready');
-      await sleep(READY_POLL_MS, undefined, { signal });
-    }
+      return this.isReady();
+    };
+    await waitUntil(`${this.spec.name} is ready; see ${this.spec.logFile}`, ready, signal);
   }
 
   async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {

@@ -1,0 +1,67 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  {{- include "lbwarden.clusterMetadata" (list . "agent") | nindent 2 }}
+rules:
+  {{- include "lbwarden.readUpstream" . | nindent 2 }}
+  - apiGroups: [""]
+    resources: [nodes, services]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch]
+  - apiGroups: [lbwarden.dev]
+    resources: [loadbalancersyncs]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [lbwarden.dev]
+    resources: [loadbalancersyncs/status]
+    verbs: [get, update, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [openreports.io]
+    resources: [reports, clusterreports]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports, clusterpolicyreports]
+    verbs: [get, list, watch, create, update, patch, delete]
+  {{- if include "lbwarden.writeNamespaces" . }}
+  # Cluster-wide even for a list of namespaces: a RoleBinding is deleted with its namespace, before the agent has
+  # dropped its finalizers there, and the namespace would never go away.
+  - apiGroups: [infrastructure.cluster.x-k8s.io]
+    resources:
+      - awsclusters
+      - awsclusters/status
+      - ibmpowervsclusters
+      - ibmpowervsclusters/status
+      - ibmvpcclusters
+      - ibmvpcclusters/status
+    verbs: [patch]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedcontrolplanes, hostedcontrolplanes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [services/status]
+    verbs: [patch]
+  # The node ports of a hosted control plane, and the policy that lets their traffic in.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, patch, delete]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "lbwarden.metadata" (list . "agent") | nindent 2 }}
+rules:
+  # RBAC cannot limit a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ include "lbwarden.fullname" . }}-agent]
+    verbs: [get, update]

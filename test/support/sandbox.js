@@ -1,0 +1,48 @@
+import { clientEnvironment } from '../../src/sandbox/env-file.ts';
+import { CLI } from '../../src/sandbox/package-root.ts';
+import { attempt, run } from '../../src/sandbox/run.ts';
+import { startSandbox } from '../../src/sandbox/sandbox.ts';
+import { forTests, TEST_TIMEOUT_MS } from './control-plane.js';
+import { scratchFolder } from './scratch.js';
+
+/**
+ * The whole sandbox, which stops with the test `t`. It takes the options of `startSandbox` (`values`, `set`, `crds`,
+ * `standIns`, `simulator`, `install`) and gives all that control-plane.js does. The pods run the built dist/.
+ *
+ * The simulator and the webhook's Service live in the test's process, so never block it with `spawnSync`.
+ */
+export async function sandbox(t, options = {}) {
+  t.setTimeout(TEST_TIMEOUT_MS);
+  const started = await startSandbox({ dir: scratchFolder(), ...options });
+  t.teardown(started.stop);
+  const { plane, runner, simulatorUrl, releaseArguments, settled } = started;
+  const env = () => ({ ...plane.env, ...clientEnvironment(started) });
+
+  async function simulator(method, path, body) {
+    const headers = { 'content-type': 'application/json' };
+    const reply = await fetch(simulatorUrl + path, { method, headers, body: body && JSON.stringify(body) });
+    const text = await reply.text();
+    if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status} ${text}`);
+    return text ? JSON.parse(text) : undefined;
+  }
+
+  return {
+    ...forTests(t, plane),
+    simulatorUrl,
+    releaseArguments,
+    settled,
+    /** One of the simulator's controls, as in `simulator('GET', '/sim/requests')`. */
+    simulator,
+    /** Each has `name`, `metrics()`, and `daemon` with `log()`, `stop('SIGKILL')`, `start()` and `restart(signal)`. */
+    agents: () => runner.replicas('agent'),
+    webhooks: () => runner.replicas('webhook'),
+    /** Runs the built command against the sandbox, and resolves to `{ok, stdout, stderr}`. */
+    lbwarden: (args, input) => attempt(process.execPath, [CLI, ...args], { env: env(), input }),
+    /** `helm upgrade` with more `--set` pairs, then a wait for the new pods. */
+    async upgrade(...set) {
+      const flags = set.map((pair) => `--set=${pair}`);
+      await run(plane.bin.helm, ['upgrade', ...releaseArguments, ...flags], { env: plane.env });
+      await settled();
+    },
+  };
+}
