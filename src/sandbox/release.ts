@@ -51,7 +51,10 @@ function loopbackGuard(): object[] {
     {
       ...common,
       kind: 'ValidatingAdmissionPolicy',
-      spec: { matchConstraints: { resourceRules: [services], objectSelector: { matchLabels } }, validations: [validation] },
+      spec: {
+        matchConstraints: { resourceRules: [services], objectSelector: { matchLabels } },
+        validations: [validation],
+      },
     },
     { ...common, kind: 'ValidatingAdmissionPolicyBinding', spec: { policyName: name, validationActions: ['Deny'] } },
   ];
@@ -67,7 +70,11 @@ export function releaseArguments(stateDir: string, options: ReleaseOptions): str
     return `--values="${file.replaceAll('"', '""')}"`;
   });
   // Last, so that nothing overrides them.
-  const fixed = [`fullnameOverride=${RELEASE}`, 'webhook.service.externalName=localhost', `webhook.service.port=${servicePort}`];
+  const fixed = [
+    `fullnameOverride=${RELEASE}`,
+    'webhook.service.externalName=localhost',
+    `webhook.service.port=${servicePort}`,
+  ];
   return [RELEASE, CHART, `--namespace=${NAMESPACE}`, ...files, ...[...set, ...fixed].map((pair) => `--set=${pair}`)];
 }
 

@@ -68,7 +68,12 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       };
       return waitUntil(`lbwarden is ready; see ${plane.logDir}`, holds, signal);
     };
-    const release = releaseArguments(plane.stateDir, { simulatorUrl: simulator.url, servicePort: service.port, values, set });
+    const release = releaseArguments(plane.stateDir, {
+      simulatorUrl: simulator.url,
+      servicePort: service.port,
+      values,
+      set,
+    });
     if (install) {
       await run(plane.bin.helm, ['install', ...release], { env: plane.env, signal });
       await settled();

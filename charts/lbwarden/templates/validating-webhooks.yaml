@@ -94,4 +94,4 @@ webhooks:
     {{- $anywhere | nindent 4 }}
       {{- include "lbwarden.newProviderId" . | nindent 6 }}
       - name: our-provider
-        expression: object.?spec.?providerID.orValue('').matches('(?i)^(ibm|aws)')
+        expression: object.?spec.?providerID.orValue('').matches('(?i)^ *(ibm|ibmvpc|ibmpowervs|aws) *:')

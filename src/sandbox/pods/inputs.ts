@@ -68,7 +68,10 @@ export class PodInputs {
     return value;
   }
 
-  async #keys(plural: 'secrets' | 'configmaps', { secretName, name = secretName, items }: KeyedSource): Promise<Strings> {
+  async #keys(
+    plural: 'secrets' | 'configmaps',
+    { secretName, name = secretName, items }: KeyedSource,
+  ): Promise<Strings> {
     const { client, namespace } = this.site;
     const object = (await client.get({ apiVersion: 'v1', plural, namespace, name })) as { data?: Strings } | undefined;
     const what = `${plural}/${String(name)} in ${namespace}`;
