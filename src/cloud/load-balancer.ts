@@ -77,6 +77,8 @@ export interface Placement {
   subnets: Reference[];
   /** Keeps the subnets of this zone alone. With no subnets listed, picks one of the VPC's. */
   zone?: string;
+  /** IBM's network load balancers stand in exactly one subnet. */
+  firstSubnetOnly?: boolean;
   securityGroups: Reference[];
   resourceGroup?: Reference;
 }

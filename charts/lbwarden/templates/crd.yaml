@@ -68,9 +68,11 @@ spec:
                   type: array
                   items:
                     type: object
-                    required: [name, id]
+                    required: [slot, id]
                     properties:
-                      name: {type: string}
+                      slot:
+                        description: Which of the source's load balancers it is. For an IBM cluster, its name in the spec.
+                        type: string
                       id: {type: string}
                       hostname: {type: string}
                       listeners:

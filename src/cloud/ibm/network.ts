@@ -97,7 +97,10 @@ function theOne<Item extends Named>(what: string, items: Item[], reference: Refe
   return item;
 }
 
-function pickSubnets(all: WireSubnet[], { vpc, subnets, zone }: Placement): [WireSubnet, ...WireSubnet[]] {
+function pickSubnets(
+  all: WireSubnet[],
+  { vpc, subnets, zone, firstSubnetOnly }: Placement,
+): [WireSubnet, ...WireSubnet[]] {
   const here = vpc ? all.filter((subnet) => isMeant(subnet.vpc, vpc)) : all;
   const inZone = (subnet: WireSubnet): boolean => zone === undefined || subnet.zone.name === zone;
   const named = subnets.map((reference) => theOne('subnet', here, reference));
@@ -109,5 +112,5 @@ function pickSubnets(all: WireSubnet[], { vpc, subnets, zone }: Placement): [Wir
   if (!first)
     throw new NotFound(zone ? `None of the subnets is in zone ${JSON.stringify(zone)}` : 'No subnet is named');
   if (rest.some((subnet) => subnet.vpc.id !== first.vpc.id)) throw new NotFound('The subnets are in different VPCs');
-  return [first, ...rest];
+  return firstSubnetOnly ? [first] : [first, ...rest];
 }
