@@ -45,7 +45,7 @@ export class Credentials {
       // The library picks the kind of agent (direct or through a proxy), but makes each for a single request.
       this.#pool = { agent: Object.assign(options.agent as Agent, { keepAlive: true }), material };
     }
-    const headers = { ...options.headers } as OutgoingHttpHeaders;
+    const headers = (options.headers ?? {}) as OutgoingHttpHeaders;
     // A token file may end in a newline.
     if (typeof headers.Authorization === 'string') headers.Authorization = headers.Authorization.trim();
     return { agent: this.#pool.agent, headers, auth: options.auth ?? undefined };

@@ -1,14 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Inventory } from '../model/inventory.ts';
 import type { Kind } from '../model/kinds.ts';
-import type { ObjectKey } from '../model/object.ts';
+import type { KubeObject, ObjectKey } from '../model/object.ts';
 import { read, type Resource } from '../model/read.ts';
 import type { Log } from '../telemetry/log.ts';
-import type { KubeClient, Selectors } from './client.ts';
+import type { KubeClient } from './client.ts';
 import { watchKind, type KindWatch } from './watch-kind.ts';
-
-/** A management cluster runs some forty Deployments for each hosted cluster, and only the router concerns us. */
-const NARROWED: Partial<Record<string, Selectors>> = { Deployment: { fieldSelector: 'metadata.name=router' } };
 
 export type ChangeListener = (key: ObjectKey, now: Resource | undefined, before: Resource | undefined) => void;
 
@@ -34,7 +31,7 @@ export function watchInventory({ client, kinds, log, signal }: WatchInventoryOpt
   const inventory = new Inventory();
   const changeListeners: ChangeListener[] = [];
   const syncListeners: ((kindName: string) => void)[] = [];
-  const watches = new Map<string, KindWatch>();
+  const watches = new Map<string, KindWatch[]>();
 
   function store(key: ObjectKey, now: Resource | undefined): void {
     const before = inventory.get(key);
@@ -44,30 +41,31 @@ export function watchInventory({ client, kinds, log, signal }: WatchInventoryOpt
     for (const listener of changeListeners) listener(key, now, before);
   }
 
+  const synced = (kindName: string): boolean => watches.get(kindName)?.every((watch) => watch.synced()) ?? false;
+
+  function onPut(object: KubeObject): void {
+    const { namespace = '', name = '' } = object.metadata;
+    store({ kind: object.kind, namespace, name }, read(object));
+  }
+
   for (const kind of kinds) {
     if (watches.has(kind.kind)) continue;
-    const watch = watchKind({
-      client,
-      kind,
-      log,
-      signal,
-      ...NARROWED[kind.kind],
-      onPut(object) {
-        const { namespace = '', name = '' } = object.metadata;
-        store({ kind: kind.kind, namespace, name }, read(object));
-      },
-      onRemove: (key) => store(key, undefined),
-      onSynced() {
-        for (const listener of syncListeners) listener(kind.kind);
-      },
-    });
-    watches.set(kind.kind, watch);
+    const onSynced = (): void => {
+      if (synced(kind.kind)) for (const listener of syncListeners) listener(kind.kind);
+    };
+    const options = { client, kind, log, signal, onPut, onRemove: (key: ObjectKey) => store(key, undefined), onSynced };
+    // A field selector takes one name, so a kind of which only some names matter has a watch for each.
+    const selectors = kind.names?.map((name) => `metadata.name=${name}`) ?? [undefined];
+    watches.set(
+      kind.kind,
+      selectors.map((fieldSelector) => watchKind({ ...options, fieldSelector })),
+    );
   }
 
   return {
     inventory,
-    synced: (kindName) => watches.get(kindName)?.synced() ?? false,
-    apiVersion: (kindName) => watches.get(kindName)?.apiVersion(),
+    synced,
+    apiVersion: (kindName) => watches.get(kindName)?.[0]?.apiVersion(),
     onChange: (listener) => void changeListeners.push(listener),
     onSynced: (listener) => void syncListeners.push(listener),
   };

@@ -64,7 +64,9 @@ export async function runAsLeader(options: LeaderOptions, lead: Lead): Promise<v
     const renewing = renew(term);
     try {
       await lead(term.signal);
-      return term.signal.aborted && !signal.aborted;
+      const lost = term.signal.aborted && !signal.aborted;
+      if (lost) log.warn({ identity: options.identity }, 'lost the Lease');
+      return lost;
     } finally {
       term.abort();
       await renewing;
@@ -75,10 +77,7 @@ export async function runAsLeader(options: LeaderOptions, lead: Lead): Promise<v
   try {
     while (!signal.aborted) {
       const { held, remainingMs } = await hold(signal);
-      if (held) {
-        if (!(await serveTerm(remainingMs))) return;
-        log.warn({ identity: options.identity }, 'lost the Lease');
-      }
+      if (held && !(await serveTerm(remainingMs))) return;
       await pause(jittered(timings.retryMs), signal);
     }
   } finally {

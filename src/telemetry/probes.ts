@@ -15,19 +15,15 @@ export interface Probes {
 /** Serves `/healthz`, `/readyz` and `/metrics` over plain HTTP. */
 export async function serveProbes({ registry, ready, ...endpoint }: ProbeOptions): Promise<Probes> {
   const server = createServer((request, response) => {
-    switch (request.url?.split('?')[0]) {
-      case '/healthz':
-        return reply(response, 200, 'ok\n');
-      case '/readyz':
-        return ready() ? reply(response, 200, 'ok\n') : reply(response, 503, 'not ready\n');
-      case '/metrics':
-        return void registry.metrics().then(
-          (metrics) => reply(response, 200, metrics, registry.contentType),
-          (error: unknown) => reply(response, 500, String(error)),
-        );
-      default:
-        return reply(response, 404, 'not found\n');
-    }
+    const path = request.url?.split('?')[0];
+    if (path === '/metrics') {
+      registry.metrics().then(
+        (metrics) => reply(response, 200, metrics, registry.contentType),
+        (error: unknown) => reply(response, 500, String(error)),
+      );
+    } else if (path === '/readyz' && !ready()) reply(response, 503, 'not ready\n');
+    else if (path === '/readyz' || path === '/healthz') reply(response, 200, 'ok\n');
+    else reply(response, 404, 'not found\n');
   });
   return {
     port: await listen(server, endpoint),

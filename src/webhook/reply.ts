@@ -1,0 +1,67 @@
+import { printable } from '../model/text.ts';
+import { findingText, type Finding } from '../rules/evaluate.ts';
+import { denies, warns, type Decision } from './judge.ts';
+import { REVIEW_TYPE } from './review.ts';
+
+/** Far more than a person fixes in one go. It keeps the reply to a generated object readable, and small. */
+export const MAX_FAULTS = 200;
+/** Past 4096 characters for one request, the API server cuts every warning short. Other webhooks need room too. */
+export const WARNING_BUDGET = 3_000;
+/** So that one warning which quotes a long value leaves room for others. */
+const MAX_WARNING_LENGTH = 700;
+
+export type Verdict = 'allowed' | 'warned' | 'patched' | 'denied';
+
+export function verdictOf({ findings, patch }: Decision): Verdict {
+  if (findings.some(denies)) return 'denied';
+  if (patch?.length) return 'patched';
+  return findings.some(warns) ? 'warned' : 'allowed';
+}
+
+/** The AdmissionReview that answers a request, as JSON text. */
+export function replyTo(uid: string, decision: Decision): string {
+  const { findings, patch } = decision;
+  const verdict = verdictOf(decision);
+  const response = {
+    uid,
+    allowed: verdict !== 'denied',
+    status: verdict === 'denied' ? denial(findings.filter(denies)) : undefined,
+    patchType: verdict === 'patched' ? 'JSONPatch' : undefined,
+    patch: verdict === 'patched' ? Buffer.from(JSON.stringify(patch)).toString('base64') : undefined,
+    warnings: findings.some(warns) ? warningLines(findings.filter(warns)) : undefined,
+  };
+  return JSON.stringify({ apiVersion: REVIEW_TYPE.apiVersion, kind: REVIEW_TYPE.kind, response });
+}
+
+/** Clients show either the message or the causes, so each tells everything. */
+function denial(faults: Finding[]): object {
+  const causes = faults
+    .slice(0, MAX_FAULTS)
+    .map((fault) => ({ reason: 'FieldValueInvalid', field: printable(fault.field), message: lineOf(fault) }));
+  const lines = causes.map(({ message }) => message);
+  if (faults.length > MAX_FAULTS) lines.push(remainder(faults.length - MAX_FAULTS, 'faults'));
+  const message = faults.length === 1 ? lines[0] : [`${faults.length} faults`, ...lines].join('\n');
+  return { status: 'Failure', code: 403, reason: 'Forbidden', message, details: { causes } };
+}
+
+function warningLines(warnings: Finding[]): string[] {
+  const lines: string[] = [];
+  let spent = 0;
+  for (const warning of warnings) {
+    const full = lineOf(warning);
+    const line = full.length > MAX_WARNING_LENGTH ? `${full.slice(0, MAX_WARNING_LENGTH)}...` : full;
+    spent += line.length;
+    if (spent > WARNING_BUDGET) return [...lines, remainder(warnings.length - lines.length, 'warnings')];
+    lines.push(line);
+  }
+  return lines;
+}
+
+/** The API server silently drops a warning that holds a control character. */
+function lineOf(finding: Finding): string {
+  return printable(findingText(finding));
+}
+
+function remainder(count: number, what: string): string {
+  return `${count} more ${what}; run "lbwarden audit" on the object to see all`;
+}

@@ -1,0 +1,88 @@
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { Router, type Request, type Response } from 'express';
+import getRawBody from 'raw-body';
+import { messageOf, printable } from '../model/text.ts';
+import type { Log } from '../telemetry/log.ts';
+import { denies, type Decision, type Judge, type Webhook } from './judge.ts';
+import type { Answered, WebhookMetrics } from './metrics.ts';
+import { replyTo, verdictOf } from './reply.ts';
+import { MAX_REVIEW_BYTES, readReview, type Review } from './review.ts';
+
+/** Enough to recognise a denial by. The reply has them all. */
+const MAX_LOGGED_FIELDS = 10;
+
+export interface RouteOptions {
+  judge: Judge;
+  metrics: WebhookMetrics;
+  log: Log;
+}
+
+/** A bare Router: an `express()` app would swap the prototypes of each request, at half the throughput. */
+export function admissionRoutes(options: RouteOptions): RequestListener {
+  const router = Router();
+  for (const webhook of ['validate', 'mutate'] as const) {
+    router
+      .route(`/${webhook}`)
+      .post((request, response) => void answer(webhook, request, response, options))
+      .all((_request, response) => refuse(response.setHeader('allow', 'POST'), 405, 'send a review with POST'));
+  }
+  return (request, response) => {
+    router(request as Request, response as Response, () => refuse(response, 404, 'use /validate or /mutate'));
+  };
+}
+
+/** Never rejects. */
+async function answer(
+  webhook: Webhook,
+  request: IncomingMessage,
+  response: ServerResponse,
+  { judge, metrics, log }: RouteOptions,
+): Promise<void> {
+  const began = performance.now();
+  let review: Review | undefined;
+  let decision: Decision = { findings: [] };
+  let verdict: Answered['verdict'];
+  try {
+    const body = await getRawBody(request, { limit: MAX_REVIEW_BYTES, length: request.headers['content-length'] });
+    review = readReview(body.toString());
+    decision = await judge(webhook, review);
+    send(response, 200, 'application/json', replyTo(review.uid, decision));
+    verdict = verdictOf(decision);
+    if (verdict === 'denied') logDenial(log, review, decision);
+  } catch (error) {
+    const { status } = error as { status?: number };
+    if (!review && status !== undefined && status < 500) {
+      verdict = 'malformed';
+      // Discard what is still coming: hanging up on a sender in mid-write would lose it this reply.
+      request.resume();
+      refuse(response, status, status === 413 ? `a review is at most ${MAX_REVIEW_BYTES} bytes` : messageOf(error));
+      log.debug({ webhook, status, error: messageOf(error) }, 'malformed review');
+    } else {
+      verdict = 'error';
+      // Not a denial, so that the webhook's failurePolicy decides.
+      refuse(response, 500, 'lbwarden failed to judge this review; see its log');
+      log.error({ webhook, ...(review && subjectOf(review)), error: (error as Error).stack }, 'review failed');
+    }
+  }
+  const seconds = (performance.now() - began) / 1000;
+  metrics.answered({ webhook, kind: review?.kind, verdict, findings: decision.findings, seconds });
+}
+
+function logDenial(log: Log, review: Review, { findings }: Decision): void {
+  const faults = findings.filter(denies);
+  const rules = [...new Set(faults.map(({ rule }) => rule))];
+  const fields = faults.slice(0, MAX_LOGGED_FIELDS).map(({ field }) => field);
+  log.info({ ...subjectOf(review), rules, fields }, 'denied');
+}
+
+function subjectOf({ uid, operation, kind, namespace, name, user, dryRun }: Review): object {
+  return { uid, operation, kind, namespace, name, user, dryRun };
+}
+
+function refuse(response: ServerResponse, status: number, reason: string): void {
+  send(response, status, 'text/plain; charset=utf-8', `${printable(reason)}\n`);
+}
+
+function send(response: ServerResponse, status: number, type: string, body: string): void {
+  response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(body) }).end(body);
+}
