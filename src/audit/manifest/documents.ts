@@ -1,0 +1,90 @@
+import { inMebibytes, MAX_DOCUMENT_LENGTH, ManifestError } from './limits.ts';
+import type { DocumentSpan, Span } from './span.ts';
+import { splitDocuments } from './split-yaml.ts';
+import { blockValue } from './yaml-block.ts';
+import { Anchors, isMapping, yamlValue, type Mapping } from './yaml-values.ts';
+
+/** Where a value stands: parse the span, then follow the path. */
+export interface Place extends Span {
+  path: readonly string[];
+}
+
+/** A mapping that may be a Kubernetes object, or a fault with its offset in the file. */
+export type Entry = { value: Mapping; place: Place } | ManifestError;
+
+/** Each document of a file, with Lists replaced by their items. */
+export function* entriesIn(text: string): Generator<Entry> {
+  for (const document of splitDocuments(text)) {
+    if (document.list && (yield* itemByItem(text, document, document.list))) continue;
+    const value = parse(text, document);
+    if (value instanceof ManifestError) yield value;
+    else yield* flatten(value, { start: document.start, end: document.end, path: [] });
+  }
+}
+
+/** False, with nothing yielded, if the document turns out to be no List that can be read in parts. */
+function* itemByItem(
+  text: string,
+  document: DocumentSpan,
+  { envelope, items, path }: NonNullable<DocumentSpan['list']>,
+): Generator<Entry, boolean> {
+  const { start, end, json } = document;
+  const anchors = new Anchors(end - start);
+  const list = parse(envelope, { start: 0, end: envelope.length, json }, anchors);
+  if (!isMapping(list) || list.items !== 0) return false;
+
+  let triedWhole = false;
+  for (const [index, item] of items.entries()) {
+    const value = parse(text, { start: item.start, end: item.end, json }, anchors);
+    if (!(value instanceof ManifestError)) {
+      yield* flatten(Array.isArray(value) ? value[0] : value, { start: item.start, end: item.end, path }, list);
+      continue;
+    }
+    // The cut may be at fault, as when a quoted string runs on in the first column.
+    const whole = triedWhole ? undefined : parse(text, { start, end });
+    triedWhole = true;
+    if (isMapping(whole) && Array.isArray(whole.items)) {
+      yield* itemsOf(whole.items, { start, end, path: ['items'] }, whole, index);
+      break;
+    }
+    yield value;
+  }
+  return true;
+}
+
+function parse(text: string, { start, end, json }: DocumentSpan, shared?: Anchors): unknown {
+  if (end - start > MAX_DOCUMENT_LENGTH) {
+    return new ManifestError(`this document is larger than ${inMebibytes(MAX_DOCUMENT_LENGTH)}`, start);
+  }
+  const part = text.slice(start, end);
+  const anchors = shared ?? new Anchors(part.length);
+  const { allowance } = anchors;
+  try {
+    return json ? JSON.parse(part) : blockValue(part, anchors);
+  } catch {
+    // The general parser reads more, a trailing comma in JSON for one, and says where a fault is.
+    anchors.allowance = allowance;
+  }
+  try {
+    return yamlValue(part, anchors);
+  } catch (error) {
+    if (!(error instanceof ManifestError)) throw error;
+    return new ManifestError(error.message, start + Math.min(error.offset, part.trimEnd().length));
+  }
+}
+
+function* flatten(value: unknown, place: Place, list?: Mapping): Generator<Entry> {
+  if (Array.isArray(value) && !list) yield* itemsOf(value, place, {});
+  if (!isMapping(value)) return;
+  if (Array.isArray(value.items)) yield* itemsOf(value.items, { ...place, path: [...place.path, 'items'] }, value);
+  // The API server leaves the type out of the items of a ServiceList.
+  else if (value.kind === undefined && typeof list?.kind === 'string' && /.List$/.test(list.kind)) {
+    yield { value: { apiVersion: list.apiVersion, ...value, kind: list.kind.slice(0, -'List'.length) }, place };
+  } else yield { value, place };
+}
+
+function* itemsOf(items: unknown[], place: Place, list: Mapping, from = 0): Generator<Entry> {
+  for (let index = from; index < items.length; index++) {
+    yield* flatten(items[index], { ...place, path: [...place.path, String(index)] }, list);
+  }
+}
