@@ -14,7 +14,7 @@ export interface CallOptions {
   timeoutMs?: number;
 }
 
-export interface ReadOptions extends CallOptions {
+export interface ListOptions extends Selectors, CallOptions {
   /** Has the server leave out all but `metadata`. */
   metadataOnly?: boolean;
 }
@@ -24,9 +24,9 @@ export interface Selectors {
   fieldSelector?: string;
 }
 
-export interface WatchOptions extends Selectors, ReadOptions {
-  /** Absent: the watch starts with an ADDED event for each object that exists. */
-  resourceVersion?: string;
+export interface WatchOptions extends ListOptions {
+  /** From a list or an earlier event. Some servers refuse a watch without one. */
+  resourceVersion: string;
   /** The watch fails when nothing at all has arrived for this long. */
   stallMs?: number;
 }
@@ -44,9 +44,9 @@ export interface WatchEvent {
 /** The Kubernetes API as plain JSON. A refusal throws an ApiError; any other error leaves a write's outcome unknown. */
 export interface KubeClient {
   /** Undefined when there is no such object. */
-  get(ref: Ref, options?: ReadOptions): Promise<KubeObject | undefined>;
+  get(ref: Ref, options?: CallOptions): Promise<KubeObject | undefined>;
   /** One consistent snapshot, a page at a time. Every item has its `apiVersion` and `kind`. */
-  list(ref: Ref, options?: Selectors & CallOptions): AsyncIterable<Page>;
+  list(ref: Ref, options?: ListOptions): AsyncIterable<Page>;
   create(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
   update(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
   /** An object is sent as a merge patch, an array as a JSON patch. */
@@ -54,7 +54,7 @@ export interface KubeClient {
   /** Succeeds when the object is already gone. With `uid`, another object of that name gives 409. */
   delete(ref: Ref, options?: CallOptions & { uid?: string }): Promise<void>;
   /** Ends when the server closes the watch. An ERROR event is thrown as an ApiError. */
-  watch(ref: Ref, options?: WatchOptions): AsyncIterable<WatchEvent>;
+  watch(ref: Ref, options: WatchOptions): AsyncIterable<WatchEvent>;
   /** The discovery document of a group (`apps`) or of one version (`apps/v1`). Undefined when it is not served. */
   discover(groupOrVersion: string, options?: CallOptions): Promise<unknown>;
 }

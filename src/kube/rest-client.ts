@@ -2,7 +2,7 @@ import { json } from 'node:stream/consumers';
 import type { KubeObject } from '../model/object.ts';
 import { jittered } from './backoff.ts';
 import { ApiError, hasStatus } from './client.ts';
-import type { KubeClient, ReadOptions, Ref, WatchEvent, WatchOptions } from './client.ts';
+import type { KubeClient, ListOptions, Ref, WatchEvent, WatchOptions } from './client.ts';
 import { Deadline } from './deadline.ts';
 import type { Call, Transport } from './transport.ts';
 
@@ -16,7 +16,6 @@ const WATCH_SECONDS = 300;
 const STALL_MS = 150_000;
 /** Names the field manager of our writes too. */
 const USER_AGENT = 'lbwarden';
-const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 
 interface List {
   kind: string;
@@ -27,10 +26,13 @@ interface List {
 type WireEvent = WatchEvent | { type: 'ERROR'; object: { code: number; message: string } };
 
 export function createRestClient(transport: Transport): KubeClient {
-  async function call<T>(method: Call['method'], path: string, options: ReadOptions = {}, body?: object): Promise<T> {
+  async function call<T>(method: Call['method'], path: string, options: ListOptions = {}, body?: object): Promise<T> {
     const { timeoutMs = CALL_TIMEOUT_MS } = options;
     const deadline = new Deadline(timeoutMs, options.signal);
-    const headers = { ...headersOf(options), ...(body && { 'content-type': contentType(method, body) }) };
+    const headers = {
+      ...headersOf(options, 'PartialObjectMetadataList'),
+      ...(body && { 'content-type': contentType(method, body) }),
+    };
     try {
       const { signal } = deadline;
       return (await json(await transport({ method, path, headers, body: body && JSON.stringify(body), signal }))) as T;
@@ -43,10 +45,10 @@ export function createRestClient(transport: Transport): KubeClient {
   }
 
   return {
-    get: (ref, options) => unlessMissing(call('GET', pathOf(ref), options)),
-    create: (ref, object, options) => call('POST', pathOf({ ...ref, name: undefined }), options, object),
-    update: (ref, object, options) => call('PUT', pathOf(ref), options, object),
-    patch: (ref, patch, options) =>
+    get: async (ref, options) => unlessMissing(call('GET', pathOf(ref), options)),
+    create: async (ref, object, options) => call('POST', pathOf({ ...ref, name: undefined }), options, object),
+    update: async (ref, object, options) => call('PUT', pathOf(ref), options, object),
+    patch: async (ref, patch, options) =>
       call('PATCH', pathOf(ref) + (options?.subresource ? `/${options.subresource}` : ''), options, patch),
     async delete(ref, options) {
       // Without a name this would delete the whole collection.
@@ -54,7 +56,7 @@ export function createRestClient(transport: Transport): KubeClient {
       await unlessMissing(call('DELETE', pathOf(ref), options, { preconditions: { uid: options?.uid } }));
     },
     discover: (groupOrVersion, options) => unlessMissing(call('GET', `/apis/${groupOrVersion}`, options)),
-    watch: (ref, options = {}) => watch(transport, ref, options),
+    watch: (ref, options) => watch(transport, ref, options),
     async *list(ref, options = {}) {
       const { labelSelector, fieldSelector } = options;
       let next: string | undefined;
@@ -77,7 +79,8 @@ async function* watch(transport: Transport, ref: Ref, options: WatchOptions): As
   const path = pathOf(ref) + queryOf({ ...lifetime, labelSelector, fieldSelector, resourceVersion });
   const deadline = new Deadline(Math.min(stallMs, CALL_TIMEOUT_MS), options.signal);
   try {
-    const response = await transport({ method: 'GET', path, headers: headersOf(options), signal: deadline.signal });
+    const headers = headersOf(options, 'PartialObjectMetadata');
+    const response = await transport({ method: 'GET', path, headers, signal: deadline.signal });
     deadline.reset(stallMs);
     // Not `readline`: it reads ahead without bound, and also splits at U+2028.
     let unfinished = '';
@@ -128,8 +131,9 @@ function queryOf(parameters: Record<string, string | number | undefined>): strin
   return `?${query.toString()}`;
 }
 
-function headersOf({ metadataOnly }: ReadOptions): Record<string, string> {
-  return { 'user-agent': USER_AGENT, accept: metadataOnly ? METADATA_ONLY : 'application/json' };
+function headersOf({ metadataOnly }: ListOptions, slimKind: string): Record<string, string> {
+  const accept = metadataOnly ? `application/json;as=${slimKind};g=meta.k8s.io;v=v1` : 'application/json';
+  return { 'user-agent': USER_AGENT, accept };
 }
 
 function contentType(method: Call['method'], body: object): string {

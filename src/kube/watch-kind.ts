@@ -96,14 +96,13 @@ class WatchLoop implements KindWatch {
     if (this.#apiVersion === undefined) this.#synced = false;
     this.#apiVersion = apiVersion;
     const ref = { apiVersion, plural: kind.plural, namespace };
-    if (this.#resourceVersion === undefined) await this.#list(ref);
-    await this.#watch(ref);
+    await this.#watch(ref, this.#resourceVersion ?? (await this.#list(ref)));
   }
 
-  async #list(ref: Ref): Promise<void> {
+  async #list(ref: Ref): Promise<string> {
     const { client, labelSelector, fieldSelector, signal } = this.options;
     const unseen = new Set(this.#uids.keys());
-    let resourceVersion: string | undefined;
+    let resourceVersion = '';
     for await (const page of client.list(ref, { labelSelector, fieldSelector, signal })) {
       for (const object of page.items) unseen.delete(this.#put(object));
       resourceVersion = page.resourceVersion;
@@ -111,11 +110,12 @@ class WatchLoop implements KindWatch {
     this.#resourceVersion = resourceVersion;
     this.#relistAt = performance.now() + jittered(RELIST_MS);
     this.#settle(unseen);
+    return resourceVersion;
   }
 
-  async #watch(ref: Ref): Promise<void> {
+  async #watch(ref: Ref, resourceVersion: string): Promise<void> {
     const { client, labelSelector, fieldSelector, signal, stallMs } = this.options;
-    const options = { labelSelector, fieldSelector, signal, stallMs, resourceVersion: this.#resourceVersion };
+    const options = { labelSelector, fieldSelector, signal, stallMs, resourceVersion };
     for await (const { type, object } of client.watch(ref, options)) {
       if (type === 'DELETED') this.#remove(idOf(object));
       else if (type !== 'BOOKMARK') this.#put(object);
@@ -126,23 +126,22 @@ class WatchLoop implements KindWatch {
   async #awaitArrival(): Promise<void> {
     const { client, kind, signal, stallMs } = this.options;
     const name = `${kind.plural}.${kind.group}`;
-    // An API server that is starting may leave a kind out of discovery. Only the CRD's absence proves it gone.
-    const crd = await client.get({ ...CRDS, name }, { metadataOnly: true, signal }).catch((error: unknown) => {
-      if (hasStatus(error, 403) && this.#apiVersion === undefined) return 'forbidden' as const;
-      throw error;
-    });
-    if (typeof crd === 'object') throw new Error(`CRD ${name} exists but is not served`);
+    const query = { fieldSelector: `metadata.name=${name}`, metadataOnly: true, signal, stallMs };
+    let resourceVersion: string | undefined;
+    try {
+      // An API server that is starting may leave a kind out of discovery. Only the CRD's absence proves it gone.
+      for await (const page of client.list(CRDS, query)) {
+        if (page.items.length > 0) throw new Error(`CRD ${name} exists but is not served`);
+        resourceVersion = page.resourceVersion;
+      }
+    } catch (error) {
+      if (!hasStatus(error, 403) || this.#apiVersion !== undefined) throw error;
+    }
     this.#apiVersion = undefined;
     this.#settle([...this.#uids.keys()]);
     // Without the right to read CRDs, the rounds poll discovery.
-    if (crd === 'forbidden') return;
-    const arrivals = client.watch(CRDS, {
-      fieldSelector: `metadata.name=${name}`,
-      metadataOnly: true,
-      signal,
-      stallMs,
-    });
-    for await (const { type } of arrivals) if (type !== 'BOOKMARK') return;
+    if (resourceVersion === undefined) return;
+    for await (const { type } of client.watch(CRDS, { ...query, resourceVersion })) if (type !== 'BOOKMARK') return;
   }
 
   #settle(gone: Iterable<string>): void {

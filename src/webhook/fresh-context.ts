@@ -11,6 +11,7 @@ import { read, type Resource } from '../model/read.ts';
 const REREAD_DEADLINE_MS = 1_500;
 /** A fresh object may point to another, as a machine does to its Cluster, and that to its infrastructure. */
 const MAX_ROUNDS = 4;
+const POSSIBLE_NAME = /^([a-z0-9][a-z0-9.-]{0,252})?$/;
 
 export interface ClusterAccess {
   client: KubeClient;
@@ -76,6 +77,8 @@ async function* fetchObjects(access: ClusterAccess, key: ObjectKey, signal: Abor
   const { client, cache } = access;
   const kind = (KINDS as Partial<Record<string, Kind>>)[key.kind];
   if (!kind) throw new Error(`${key.kind} is not a kind that lbwarden reads`);
+  // Names come from the object under review. One that cannot exist must not pass for a failed read.
+  if (!POSSIBLE_NAME.test(key.name) || (kind.namespaced && !key.namespace)) return;
   const apiVersion = cache.apiVersion(key.kind) ?? (await storedVersion(client, kind, { signal }));
   if (!apiVersion) return;
   const ref = { apiVersion, plural: kind.plural, namespace: key.namespace };
