@@ -75,7 +75,7 @@ function referrersOf(owner: Group, { remote }: GroupRule): Set<GroupRule> | unde
 
 function buildRule(cloud: Cloud, group: Group, body: NewRule): GroupRule {
   const { name = cloud.newName(), local = ANYWHERE, ...rest } = body;
-  const { remote = ANYWHERE as NonNullable<NewRule['remote']>, ...spec } = rest;
+  const { remote = ANYWHERE, ...spec } = rest;
   checkName(name);
   if (group.vpc.defaultGroupId) {
     checkQuota(group.rules.size + 1, cloud.settings.quotas.securityGroupRules, 'security_group_rules_per_sg_exceeded');

@@ -32,7 +32,7 @@ export function either<A, B>(a: Shape<A>, b: Shape<B>): Shape<A | B> {
 }
 
 export function nullable<T>(shape: Shape<T>): Shape<T | null> {
-  return either(shape, { schema: { type: 'null' } } as Shape<null>);
+  return either(shape, { schema: { type: 'null' } });
 }
 
 /** An object with these fields and no others. */
