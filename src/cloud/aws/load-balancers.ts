@@ -1,0 +1,50 @@
+// Finds load balancers.
+import type { DescribeLoadBalancersInput, LoadBalancer } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { Attributes, Summary } from '../load-balancer.ts';
+import { allPages, PAGE_SIZE, type Api } from './api.ts';
+import { unless } from './errors.ts';
+import type { Indexed } from './mark-index.ts';
+import { markIn, readTags } from './tags.ts';
+
+const STATES: Record<string, string> = { provisioning: 'create_pending', active_impaired: 'active' };
+
+export function summaryOf(lb: LoadBalancer, tags: Attributes): Summary {
+  const state = lb.State?.Code ?? 'provisioning';
+  const zones = lb.AvailabilityZones ?? [];
+  const mark = markIn(tags);
+  return {
+    id: lb.LoadBalancerArn ?? '',
+    name: lb.LoadBalancerName ?? '',
+    state: STATES[state] ?? state,
+    hostname: lb.DNSName ?? '',
+    public: lb.Scheme !== 'internal',
+    family: lb.Type === 'network' ? 'network' : 'application',
+    vpcId: lb.VpcId ?? '',
+    subnetIds: zones.flatMap(({ SubnetId }) => SubnetId ?? []),
+    securityGroupIds: lb.SecurityGroups ?? [],
+    addresses: zones
+      .flatMap(({ LoadBalancerAddresses }) => LoadBalancerAddresses ?? [])
+      .flatMap(({ IpAddress, PrivateIPv4Address }) => IpAddress ?? PrivateIPv4Address ?? []),
+    marks: mark ? [mark] : [],
+  };
+}
+
+export async function findLoadBalancer(api: Api, which: DescribeLoadBalancersInput): Promise<Summary | undefined> {
+  const lb = (await unless(api('describeLoadBalancers', which), 'LoadBalancerNotFound'))?.LoadBalancers?.[0];
+  if (!lb?.LoadBalancerArn) return undefined;
+  const tags = (await readTags(api, [lb.LoadBalancerArn])).get(lb.LoadBalancerArn);
+  return tags && summaryOf(lb, tags);
+}
+
+export async function listLoadBalancers(api: Api): Promise<Indexed[]> {
+  const all = await allPages(
+    (Marker) => api('describeLoadBalancers', { Marker, PageSize: PAGE_SIZE }),
+    (page) => page.LoadBalancers,
+  );
+  const network = all.filter(({ Type }) => Type === 'network');
+  const tags = await readTags(
+    api,
+    network.flatMap(({ LoadBalancerArn }) => LoadBalancerArn ?? []),
+  );
+  return all.map(({ LoadBalancerArn: arn = '', DNSName }) => ({ arn, mark: markIn(tags.get(arn)), hostname: DNSName }));
+}
