@@ -10,7 +10,7 @@ const { elb, vpcId, subnetIds } = moto;
 const instances = [await moto.runInstance(), await moto.runInstance(), await moto.runInstance()];
 const stopped = await moto.stopInstance(await moto.runInstance());
 
-const TCP = { type: 'tcp', delay: 10, timeout: 4, retries: 6, recoveries: 2 };
+const TCP = { type: 'tcp', delay: 5, timeout: 4, retries: 6, recoveries: 2 };
 const HTTPS = { type: 'https', delay: 5, timeout: 4, retries: 3, recoveries: 5, port: 8443, path: '/readyz' };
 const ATTRIBUTES = {
   'preserve_client_ip.enabled': 'false',

@@ -6,7 +6,7 @@ import { checkName, checkQuota, checkRange, conflict, found, invalid, PORTS, ref
 import type { Value } from './shape.ts';
 
 type NewRule = Value<typeof newGroupRule>;
-const ANYWHERE = { cidr_block: '0.0.0.0/0' };
+const ANYWHERE: NonNullable<NewRule['remote']> = { cidr_block: '0.0.0.0/0' };
 
 export function resourceGroupOf(cloud: Cloud, identity: { id: string } | undefined): Named {
   return referred(cloud.resourceGroups.get(identity?.id ?? 'default'), 'resource_group');
