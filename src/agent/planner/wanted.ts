@@ -55,6 +55,8 @@ export interface WantedLoadBalancer {
   allowed: string[];
   /** The provider fills whichever pool is listed first, so there must never be a second. */
   onePool?: boolean;
+  /** A pool that is no listener's default makes the provider fail every machine. */
+  poolsNeedListeners?: boolean;
   attributes?: Attributes;
   tags?: Attributes;
 }

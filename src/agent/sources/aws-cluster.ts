@@ -28,6 +28,7 @@ export function awsClusterWish(cluster: AwsCluster, { inventory }: SourceContext
     cloud: 'aws',
     region: cluster.region,
     loadBalancers: [wanted(primary, 'primary'), ...(secondary ? [wanted(secondary, 'secondary')] : [])],
+    otherSlots: ['secondary'],
     roster: { machines: controlPlane.map(backendOf), listed: [], tolerated: [] },
     obstacles: ownershipObstacles(cluster),
     // The machine controller finds the load balancer by a name made from the Cluster's, so a guess will not do.

@@ -33,6 +33,8 @@ export interface Wish {
   cloud: CloudName;
   region: string | undefined;
   loadBalancers: WantedLoadBalancer[];
+  /** Slots that its load balancers may have had before, and that their names do not tell. */
+  otherSlots?: string[];
   roster: Roster;
   /** Why the spec cannot be carried out, beyond what the rules find. */
   obstacles: string[];

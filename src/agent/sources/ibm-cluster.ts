@@ -5,6 +5,7 @@ import {
   apiPortOf,
   endpointLoadBalancer,
   impliedLoadBalancers,
+  type ImpliedListener,
   type ImpliedLoadBalancer,
 } from '../../model/implied.ts';
 import type { Inventory } from '../../model/inventory.ts';
@@ -64,34 +65,29 @@ function slotOf({ name, id }: ImpliedLoadBalancer): string {
 
 function wantedLoadBalancer(implied: ImpliedLoadBalancer, scope: Scope): WantedLoadBalancer {
   const { cluster } = scope;
-  // Of a load balancer that the spec only points to, just what the spec spells out is ours to make or tune.
-  const isForeign = (declared: unknown): boolean => implied.reference && declared === undefined;
+  const { reference } = implied;
+  // On a load balancer that the spec only points to, just what the spec spells out is ours to make or tune.
   const listeners = implied.listeners.map((listener) => {
-    const foreign = isForeign(listener.declared);
-    return { ...listener, foreign, pool: listener.pool ?? (foreign ? `pool-${listener.port}` : undefined) };
+    const foreign = reference && !listener.declared;
+    return { ...listener, foreign, pool: foreign ? `pool-of-listener-${listener.port}` : listener.pool };
   });
-  const poolOf = (name: string, declared: BackendPool | undefined): WantedPool => {
-    const listener = listeners.find(({ pool }) => pool === name);
-    const selected = listener ? selectedMachines(listener.declared, scope.machines, scope.inventory) : [];
-    const port = listener?.port ?? 0;
-    return {
-      name,
-      settings: listener?.foreign ? undefined : settingsOf(declared, cluster),
-      generatedName: cluster.family === 'powervs' || !listener?.declared?.defaultPoolName,
-      memberPort: listener?.port,
-      members: selected.flatMap(({ name: machine, address }) => (address ? [{ machine, target: address, port }] : [])),
-      selects: listener ? selectionText(listener.declared) : 'machines that list it',
-      vital: listener?.api,
-    };
-  };
-  // A pool without a name cannot be told from a stray, nor be any listener's.
-  const pools = implied.pools.flatMap(({ name, declared }) =>
-    name && !isForeign(declared ?? usedBy(name)) ? [poolOf(name, declared)] : [],
-  );
-  function usedBy(name: string): unknown {
-    return listeners.find(({ pool }) => pool === name)?.declared;
+  const settings = new Map<string | undefined, PoolSettings | undefined>();
+  for (const { name, declared } of implied.pools) {
+    const used = listeners.some(({ pool }) => pool === name);
+    if (!reference || declared || used) settings.set(name, settingsOf(declared, cluster));
   }
-  const followed = listeners.flatMap(({ pool }) => (pool && !pools.some(({ name }) => name === pool) ? [pool] : []));
+  // A pool without a name is left out: nothing tells it from a stray, and no listener can use it.
+  const names = new Set(
+    [...settings.keys(), ...listeners.map(({ pool }) => pool)].filter((name) => name !== undefined),
+  );
+  const poolOf = (name: string): WantedPool => ({
+    name,
+    settings: settings.get(name),
+    ...membersBehind(
+      listeners.find(({ pool }) => pool === name),
+      scope,
+    ),
+  });
   return {
     slot: slotOf(implied),
     name: slotOf(implied),
@@ -102,9 +98,23 @@ function wantedLoadBalancer(implied: ImpliedLoadBalancer, scope: Scope): WantedL
     listeners: listeners.map(({ port, protocol, pool, foreign }) => {
       return { port, protocol: protocol as Protocol, pool, routes: [], foreign };
     }),
-    pools: [...pools, ...followed.map((name) => ({ ...poolOf(name, undefined), settings: undefined }))],
+    pools: [...names].map(poolOf),
     allowed: [ANYWHERE],
     onePool: cluster.shape === 'vpc-single' && cluster.mode !== 'own',
+    poolsNeedListeners: cluster.family === 'powervs',
+  };
+}
+
+function membersBehind(listener: ImpliedListener | undefined, scope: Scope): Omit<WantedPool, 'name' | 'settings'> {
+  if (!listener) return { members: [], selects: 'machines that list it' };
+  const { port, declared } = listener;
+  const selected = selectedMachines(declared, scope.machines, scope.inventory);
+  return {
+    generatedName: scope.cluster.family === 'powervs' || !declared?.defaultPoolName,
+    memberPort: port,
+    members: selected.flatMap(({ name, address }) => (address ? [{ machine: name, target: address, port }] : [])),
+    selects: selectionText(declared),
+    vital: listener.api,
   };
 }
 

@@ -86,13 +86,13 @@ export class IbmApi {
   }
 
   /** Every page of a regional collection. `keep` cuts each item down before the next page arrives. */
-  async pages<T, Kept>(path: string, keep: (item: T) => Kept, filter: Query = {}): Promise<Kept[]> {
+  async pages<Kept>(path: string, keep: (item: never) => Kept): Promise<Kept[]> {
     const kept: Kept[] = [];
     let start: string | null = null;
     do {
-      const query: Query = { ...filter, limit: LARGEST_PAGE, ...(start ? { start } : {}) };
+      const query: Query = { limit: LARGEST_PAGE, ...(start ? { start } : {}) };
       const page = await this.get<{ next?: { href: string } }>(path, query);
-      kept.push(...itemsOf<T>(page, path).map(keep));
+      kept.push(...itemsOf<never>(page, path).map(keep));
       start = page.next ? new URL(page.next.href).searchParams.get('start') : null;
     } while (start);
     return kept;

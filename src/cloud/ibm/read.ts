@@ -56,13 +56,14 @@ export async function readLoadBalancer(api: IbmApi, summary: Lb.Summary): Promis
   }
 }
 
-async function readEach<Item extends { id: string }, T>(
+/** `read` declares the shape of the items. */
+async function readEach<T>(
   api: IbmApi,
   collection: string,
-  read: (item: Item, itemPath: string) => Promise<T>,
+  read: (item: never, at: string) => Promise<T>,
 ): Promise<T[]> {
-  const items = await api.items<Item>(collection);
-  return Promise.all(items.map((item) => read(item, collection + path`/${item.id}`)));
+  const items = await api.items<{ id: string }>(collection);
+  return Promise.all(items.map((item) => read(item as never, collection + path`/${item.id}`)));
 }
 
 async function readPool(api: IbmApi, at: string, pool: Wire.WirePool, family: Lb.Family): Promise<Lb.ActualPool> {

@@ -1,0 +1,68 @@
+// Opens each region's driver when a source first needs it.
+import { CloudError, type CallObserver, type CloudDriver } from '../cloud/driver.ts';
+import { IbmApi } from '../cloud/ibm/api.ts';
+import { readCredentials } from '../cloud/ibm/credentials.ts';
+import { createIbmDriver } from '../cloud/ibm/driver.ts';
+import { defaultEndpoints, type IbmEndpoints } from '../cloud/ibm/endpoints.ts';
+import { createTransport } from '../cloud/ibm/transport.ts';
+import type { CloudName, Reason } from './sources/description.ts';
+import type { Clouds } from './survey/survey.ts';
+
+export interface CloudSettings {
+  ibmNetwork: 'public' | 'private';
+  ibmOverrides: Partial<IbmEndpoints>;
+  aws: boolean;
+}
+
+type Opener = ((region: string) => CloudDriver) | Reason;
+
+export const NO_CREDENTIALS: Reason = {
+  reason: 'NoCredentials',
+  message: 'The agent has no IBM Cloud credentials, so it calls no cloud; give it an API key or a trusted profile',
+};
+const AWS_OFF: Reason = { reason: 'AwsDisabled', message: "AWS is off; turn it on in the chart's agent.aws.enabled" };
+
+export function hasIbmCredentials(): boolean {
+  return readCredentials() !== undefined;
+}
+
+function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObserver): Opener {
+  const credentials = readCredentials();
+  if (!credentials) return NO_CREDENTIALS;
+  const defaults = defaultEndpoints(ibmNetwork);
+  // The provider's file usually names public IAM, which a cluster on private endpoints cannot reach.
+  const fromFile = ibmNetwork === 'public' ? credentials.authUrl : undefined;
+  const endpoints = {
+    iam: ibmOverrides.iam ?? fromFile ?? defaults.iam,
+    vpc: ibmOverrides.vpc ?? defaults.vpc,
+    resourceManager: ibmOverrides.resourceManager ?? defaults.resourceManager,
+  };
+  const transport = createTransport(endpoints.iam);
+  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe));
+}
+
+async function awsOpener({ aws }: CloudSettings, observe: CallObserver): Promise<Opener> {
+  if (!aws) return AWS_OFF;
+  const { createAwsDriver } = await import('../cloud/aws/driver.ts');
+  return (region) => createAwsDriver({ region, observe });
+}
+
+export async function openClouds(
+  settings: CloudSettings,
+  observer: (cloud: CloudName) => CallObserver,
+): Promise<Clouds> {
+  const openers = { ibm: ibmOpener(settings, observer('ibm')), aws: await awsOpener(settings, observer('aws')) };
+  const drivers = new Map<string, CloudDriver>();
+  return (cloud, region) => {
+    const open = openers[cloud];
+    if (typeof open !== 'function') return open;
+    try {
+      const driver = drivers.get(`${cloud}/${region}`) ?? open(region);
+      drivers.set(`${cloud}/${region}`, driver);
+      return driver;
+    } catch (error) {
+      if (!(error instanceof CloudError)) throw error;
+      return { reason: 'InvalidSpec', message: error.message };
+    }
+  };
+}

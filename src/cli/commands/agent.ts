@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Command } from 'commander';
+import { hasIbmCredentials, NO_CREDENTIALS, openClouds } from '../../agent/clouds.ts';
+import { runSyncLoop } from '../../agent/loop.ts';
+import { AgentMetrics } from '../../agent/metrics.ts';
+import { AUDITED_KINDS, runBackgroundAudit } from '../../audit/background.ts';
+import { connect } from '../../kube/connect.ts';
+import { watchInventory } from '../../kube/inventory-cache.ts';
+import { runAsLeader } from '../../kube/lease.ts';
+import { createLog } from '../../telemetry/log.ts';
+import { serveProbes } from '../../telemetry/probes.ts';
+import { createRegistry } from '../../telemetry/process-metrics.ts';
+import { addAgentOptions, cloudSettings, envOption, sourceSettings, type AgentOptions } from '../agent-options.ts';
+import { addKubeOptions, type KubeOptions } from '../kube-options.ts';
+import { watchPolicy } from '../policy-file.ts';
+import { addRuleOptions, type RuleOptions } from '../rule-options.ts';
+import { addServerOptions, shutdownSignal, wholeNumber, type ServerOptions } from '../server-options.ts';
+
+interface Flags extends AgentOptions, KubeOptions, RuleOptions, ServerOptions {
+  leaseNamespace?: string;
+  leaseName: string;
+  resyncSeconds: number;
+  cloudReadsPerSecond: number;
+}
+
+export function define(command: Command): void {
+  addAgentOptions(command)
+    .addOption(envOption('--lease-namespace <name>', "namespace of the leader's Lease (default: the pod's)"))
+    .addOption(envOption('--lease-name <name>', 'name of that Lease').default('lbwarden-agent'))
+    .addOption(
+      envOption('--resync-seconds <n>', 'shortest time between two reads of a source at rest')
+        .argParser(wholeNumber(1, 86_400))
+        .default(300),
+    )
+    .addOption(
+      envOption('--cloud-reads-per-second <n>', 'pace of those reads, over all sources')
+        .argParser(wholeNumber(1, 10_000))
+        .default(10),
+    );
+  addServerOptions(command);
+  addRuleOptions(command);
+  addKubeOptions(command);
+  command.action(run);
+}
+
+async function run(flags: Flags): Promise<void> {
+  const log = createLog(flags.logLevel);
+  const signal = shutdownSignal();
+  const settings = sourceSettings(flags);
+  const { client, namespace } = connect(flags);
+  const policy = await watchPolicy(flags, log, signal);
+  const registry = createRegistry();
+  const metrics = new AgentMetrics(registry);
+  if (!hasIbmCredentials()) log.warn(NO_CREDENTIALS.message);
+
+  // A standby is ready too, or a rolling update would wait for the old leader for ever.
+  const endpoint = { address: flags.bindAddress, port: flags.metricsPort };
+  const probes = await serveProbes({ ...endpoint, registry, ready: () => !signal.aborted });
+  const lease = { namespace: flags.leaseNamespace ?? namespace, name: flags.leaseName };
+  const pace = { resyncMs: flags.resyncSeconds * 1000, readsPerSecond: flags.cloudReadsPerSecond };
+
+  // Each term starts with empty caches: another leader may have changed anything in between.
+  await runAsLeader({ client, ...lease, identity: `${hostname()}_${randomUUID()}`, log, signal }, async (leading) => {
+    const clouds = await openClouds(cloudSettings(flags), (cloud) => metrics.observer(cloud));
+    const cache = watchInventory({ client, kinds: AUDITED_KINDS, log, signal: leading });
+    metrics.leader.set(1);
+    await Promise.all([
+      runSyncLoop({ client, cache, clouds, settings, metrics, log, leading, ...pace }),
+      runBackgroundAudit({
+        client,
+        cache,
+        policy,
+        providerIdFormat: flags.providerIdFormat,
+        registry,
+        log,
+        signal: leading,
+      }),
+    ]);
+    metrics.leader.set(0);
+  });
+  probes.close();
+}
