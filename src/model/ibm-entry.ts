@@ -1,5 +1,5 @@
 // One load balancer entry of an IBM cluster, in any of the provider's schemas.
-import { each, fields, integer, reference, references, text, type Fields, type Reference } from './json.ts';
+import { each, fields, integer, nonZero, reference, references, text, type Fields, type Reference } from './json.ts';
 import { parseSelector, type Selector } from './selector.ts';
 
 export interface Listener {
@@ -70,7 +70,7 @@ function readPool(pool: Fields, field: string): BackendPool {
       delay: integer(monitor.delay) ?? DEFAULT_MONITOR.delay,
       timeout: integer(monitor.timeout) ?? DEFAULT_MONITOR.timeout,
       retries: integer(monitor.retries) ?? DEFAULT_MONITOR.retries,
-      port: monitor.port === 0 ? undefined : integer(monitor.port),
+      port: nonZero(monitor.port),
       urlPath: text(monitor.urlPath),
     },
   };

@@ -1,7 +1,7 @@
 import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
-import { keyText, type ObjectKey } from './object.ts';
+import type { ObjectKey } from './object.ts';
 import type { Cluster, Hosted, IbmCluster, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
 
 const MACHINE_KIND: Partial<Record<string, string>> = {
@@ -13,14 +13,16 @@ const CLUSTER_KIND = { powervs: 'IBMPowerVSCluster', vpc: 'IBMVPCCluster', aws: 
 
 /** The objects that rules and the agent read as context. No look-up's cost grows with the size of the whole. */
 export class Inventory {
-  readonly #byKind = new Map<string, Map<string, Resource>>();
+  /** By kind, namespace and name. */
+  readonly #byKind = new Map<string, Map<string, Map<string, Resource>>>();
   /** Most keys have one resource, and a Set for each would take several times the memory. */
   readonly #index = new Map<string, Resource | Set<Resource>>();
 
   put(resource: Resource): void {
     this.remove(resource);
-    const ofKind = this.#byKind.get(resource.kind) ?? new Map<string, Resource>();
-    this.#byKind.set(resource.kind, ofKind.set(keyText(resource), resource));
+    const namespaces = this.#byKind.get(resource.kind) ?? new Map<string, Map<string, Resource>>();
+    const names = namespaces.get(resource.namespace) ?? new Map<string, Resource>();
+    this.#byKind.set(resource.kind, namespaces.set(resource.namespace, names.set(resource.name, resource)));
     for (const key of indexKeys(resource)) {
       const filed = this.#index.get(key);
       if (filed instanceof Set) filed.add(resource);
@@ -31,7 +33,10 @@ export class Inventory {
   remove(key: ObjectKey): void {
     const resource = this.get(key);
     if (!resource) return;
-    this.#byKind.get(key.kind)?.delete(keyText(key));
+    const namespaces = this.#byKind.get(key.kind);
+    const names = namespaces?.get(key.namespace);
+    names?.delete(key.name);
+    if (names?.size === 0) namespaces?.delete(key.namespace);
     for (const indexKey of indexKeys(resource)) {
       const filed = this.#index.get(indexKey);
       if (filed instanceof Set) filed.delete(resource);
@@ -40,11 +45,15 @@ export class Inventory {
   }
 
   get(key: ObjectKey): Resource | undefined {
-    return this.#byKind.get(key.kind)?.get(keyText(key));
+    return this.#byKind.get(key.kind)?.get(key.namespace)?.get(key.name);
   }
 
   ofKind(kind: string): Resource[] {
-    return [...(this.#byKind.get(kind)?.values() ?? [])];
+    return [...(this.#byKind.get(kind)?.values() ?? [])].flatMap((names) => [...names.values()]);
+  }
+
+  inNamespace(kind: string, namespace: string): Resource[] {
+    return [...(this.#byKind.get(kind)?.get(namespace)?.values() ?? [])];
   }
 
   /** The Cluster of an infrastructure cluster or of either kind of machine. */

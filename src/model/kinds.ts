@@ -46,6 +46,10 @@ export const KONNECTIVITY_AGENT = kindOf('apps', 'DaemonSet', { version: 'v1', n
 
 export type KindName = keyof typeof KINDS | 'DaemonSet';
 
+export function isTemplate(kind: string): boolean {
+  return kind.endsWith('Template');
+}
+
 const BY_NAME = new Map([...Object.values(KINDS), KONNECTIVITY_AGENT].map((kind) => [kind.kind, kind]));
 
 /** Undefined for a kind that we do not know, or one that only shares its name, such as Knative's Service. */

@@ -1,4 +1,5 @@
-import { fields, integer, scalarText, text, textMap, texts, type Fields } from './json.ts';
+import { fields, integer, nonZero, scalarText, text, textMap, texts, type Fields } from './json.ts';
+import { isTemplate } from './kinds.ts';
 import * as names from './names.ts';
 import type { KubeObject, Labels, ObjectKey } from './object.ts';
 
@@ -13,7 +14,7 @@ export interface Meta extends ObjectKey {
   deleting: boolean;
   finalizers: readonly string[];
   labels: Labels;
-  /** Only those that matter to us. */
+  /** Only those that matter to us. Of a Template, those that it gives its copies. */
   annotations: Labels;
   /** The fields that still hold a `${VARIABLE}`. Only readManifest sets it. */
   placeholders?: readonly string[];
@@ -56,7 +57,8 @@ export function withMeta<T extends object>(object: KubeObject, body: T): T & Met
   resource.deleting = Boolean(metadata.deletionTimestamp);
   resource.finalizers = texts(metadata.finalizers);
   resource.labels = textMap(metadata.labels);
-  resource.annotations = readAnnotations(fields(metadata.annotations));
+  const annotated = isTemplate(object.kind) ? fields(fields(fields(object.spec).template).metadata) : metadata;
+  resource.annotations = readAnnotations(fields(annotated.annotations));
   return resource;
 }
 
@@ -73,7 +75,7 @@ export function clusterNameOf(object: KubeObject): string | undefined {
 /** A Template holds the same spec one level down. `at` is the spec's field path. */
 export function specOf(object: KubeObject): { spec: Fields; at: string; template: boolean } {
   const spec = fields(object.spec);
-  if (!object.kind.endsWith('Template')) return { spec, at: 'spec', template: false };
+  if (!isTemplate(object.kind)) return { spec, at: 'spec', template: false };
   return { spec: fields(fields(spec.template).spec), at: 'spec.template.spec', template: true };
 }
 
@@ -85,5 +87,5 @@ export interface Endpoint {
 
 export function readEndpoint(value: unknown): Endpoint {
   const { host, port } = fields(value);
-  return { host: text(host), port: port === 0 ? undefined : integer(port) };
+  return { host: text(host), port: nonZero(port) };
 }

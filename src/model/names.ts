@@ -26,6 +26,6 @@ export function providerFinalizer(kind: string): string {
   return `${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`;
 }
 
-export function annotationField(key: string): string {
-  return `metadata.annotations[${key}]`;
+export function annotationField(key: string, template = false): string {
+  return `${template ? 'spec.template.' : ''}metadata.annotations[${key}]`;
 }

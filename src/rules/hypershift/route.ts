@@ -1,0 +1,134 @@
+// The Route strategy, which on IBMCloud means port 443 and no router.
+import { ROUTE_PORT } from '../../model/hosted.ts';
+import { CONFIG_OPERATOR } from '../../model/kinds.ts';
+import { HOSTED_CLUSTER } from '../../model/names.ts';
+import type { Workload } from '../../model/read.ts';
+import { cidrFamily } from '../limits.ts';
+import type { RuleDefinition, Subject } from '../rule.ts';
+import { quote } from '../wording.ts';
+import { effectiveEntries, hostnameField, isManaged, isRouted, strategyField, type HostedRule } from './entries.ts';
+
+const LAST_MINOR_WITH_ROUTER = 18;
+/** IBM's limit on the value of a policy rule. */
+const MAX_SNI_HOSTNAME = 128;
+const CIDRS_FIELD = 'spec.networking.apiServer.allowedCIDRBlocks';
+const PORT_FLAGS = new Map([
+  ['--konnectivity-port', 'Konnectivity'],
+  ['--proxy-server-port', 'Konnectivity'],
+  ['--oauth-port', 'OAuthServer'],
+]);
+
+export const ROUTE_RULES: HostedRule[] = [
+  {
+    id: 'route-on-old-release',
+    severity: 'warning',
+    summary: 'Route is used with an operator from 4.18 or older.',
+    reason:
+      'That operator still builds a router, and turns NodePort Services into ClusterIP. The version is read from the image tag, so a digest is not judged.',
+    fix: 'upgrade to a current 4.19 or later first',
+    check({ resource }, report) {
+      const { image, field } = resource.operatorImage;
+      const minor = Number(/:v?4\.(\d{1,3})\b/.exec(image.slice(image.lastIndexOf('/') + 1))?.[1]);
+      if (!(minor <= LAST_MINOR_WITH_ROUTER) || !effectiveEntries(resource).some((it) => it.strategy === 'Route'))
+        return;
+      report(field, `under Route, 4.${minor} builds a router and drops node ports`, { id: '' });
+    },
+  },
+  {
+    id: 'route-hostname-too-long',
+    severity: 'error',
+    unsafe: true,
+    summary: `A control plane that lbwarden manages has a hostname of over ${MAX_SNI_HOSTNAME} characters.`,
+    reason: 'A load balancer policy cannot match a longer name.',
+    fix: 'shorten it',
+    check({ resource, context }, report) {
+      for (const entry of effectiveEntries(resource)) {
+        if (entry.strategy !== 'Route' || (entry.hostname?.length ?? 0) <= MAX_SNI_HOSTNAME) continue;
+        if (!isManaged(resource, context.inventory)) return;
+        report(hostnameField(entry), `the load balancer takes ${MAX_SNI_HOSTNAME} characters`, {
+          within: entry.service,
+        });
+      }
+    },
+  },
+  {
+    id: 'allowed-cidrs-not-enforced',
+    severity: 'warning',
+    summary: '`allowedCIDRBlocks` is set under Route, where nothing enforces it.',
+    reason:
+      "The operator applies it only to LoadBalancer Services. lbwarden's agent puts its IPv4 blocks into the load balancer's security group.",
+    fix: 'annotate lbwarden.dev/sync: manage',
+    check({ resource, context }, report) {
+      const { allowedCidrs } = resource.apiServer;
+      if (allowedCidrs.length === 0 || !isRouted(resource, 'APIServer')) return;
+      if (!isManaged(resource, context.inventory)) {
+        // A copy's switch may be on a HostedCluster that we cannot see, and that one gets the warning.
+        if (!(HOSTED_CLUSTER in resource.annotations)) report(CIDRS_FIELD, 'nothing enforces it under Route');
+        return;
+      }
+      allowedCidrs.forEach((cidr, index) => {
+        if (cidrFamily(cidr) === 4) return;
+        report(`${CIDRS_FIELD}[${index}]`, `${quote(cidr)} admits nobody`, { fix: 'use an IPv4 CIDR block' });
+      });
+    },
+  },
+  {
+    id: 'route-api-not-served',
+    severity: 'error',
+    when: 'audit',
+    summary: 'An entry uses Route, and the management cluster does not serve `route.openshift.io`.',
+    reason: 'The operator then marks the configuration invalid, also for a retired entry, although no router is used.',
+    fix: 'install the Route CRD',
+    check({ resource, context }, report) {
+      const entry = context.routesServed === false && resource.entries?.find(({ strategy }) => strategy === 'Route');
+      if (entry) report(strategyField(entry, 'type'), 'this cluster does not serve route.openshift.io');
+    },
+  },
+  {
+    id: 'route-endpoint-port',
+    severity: 'error',
+    when: 'audit',
+    kinds: ['HostedControlPlane'],
+    summary: `Under Route, the published API endpoint or OAuth URL does not use port ${ROUTE_PORT}.`,
+    reason:
+      'Clients are sent to a port on which the load balancer does not listen. Status is not judged while `InfrastructureReady` is false.',
+    fix: "check the control plane operator's version and log",
+    check({ resource }, report) {
+      const { endpoint, oauthCallbackUrl = '', infrastructureReady } = resource.status;
+      if (infrastructureReady === false) return;
+      const oauthPort = URL.canParse(oauthCallbackUrl) ? Number(new URL(oauthCallbackUrl).port) : 0;
+      const published = [
+        ['APIServer', 'status.controlPlaneEndpoint.port', endpoint.port],
+        ['OAuthServer', 'status.oauthCallbackURLTemplate', oauthPort],
+      ] as const;
+      for (const [service, field, port] of published) {
+        if (port && port !== ROUTE_PORT && isRouted(resource, service))
+          report(field, `uses ${port}, not ${ROUTE_PORT}`);
+      }
+    },
+  },
+];
+
+export const WORKLOAD_RULES: RuleDefinition<Subject<Workload>>[] = [
+  {
+    id: 'route-client-port',
+    severity: 'error',
+    when: 'audit',
+    kinds: ['Deployment', 'DaemonSet'],
+    summary: `Under Route, the config operator or the konnectivity agent dials a port other than ${ROUTE_PORT}.`,
+    reason:
+      'The load balancer does not listen there. The agent runs in the hosted cluster: audit an export of its DaemonSet together with the HostedCluster.',
+    fix: "check the control plane operator's version and log",
+    check({ resource, context: { inventory } }, report) {
+      const { flags, name, namespace } = resource;
+      const host = flags.find((flag) => flag.name === '--proxy-server-host')?.value ?? '';
+      const hosted = name === CONFIG_OPERATOR ? inventory.controlPlaneIn(namespace) : inventory.hostedByTunnel(host);
+      if (hosted?.status.infrastructureReady === false) return;
+      for (const flag of flags) {
+        const service = PORT_FLAGS.get(flag.name);
+        if (!service || flag.value === String(ROUTE_PORT) || !isRouted(hosted, service)) continue;
+        report(flag.field, `${flag.name} is ${quote(flag.value)}, not ${ROUTE_PORT}`);
+      }
+    },
+  },
+];

@@ -1,0 +1,205 @@
+import type { BackendPool } from '../../model/ibm-entry.ts';
+import { endpointLoadBalancer, type ImpliedListener } from '../../model/implied.ts';
+import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeText } from '../limits.ts';
+import { repeats } from '../lists.ts';
+import type { Report } from '../rule.ts';
+import { didYouMean, quote } from '../wording.ts';
+import { visibilityFields, VPC_KINDS, type Declared, type IbmRule } from './subject.ts';
+
+const PROTOCOLS = ['tcp', 'http', 'https'];
+const ALGORITHMS = ['round_robin', 'weighted_round_robin', 'least_connections'];
+/** Looking for the nearest name costs a comparison with each pool, so it is left out on an absurd list. */
+const MAX_POOLS_COMPARED = 50;
+
+function poolField({ entry }: Declared, { declared }: ImpliedListener): string {
+  return declared ? `${declared.field}.defaultPoolName` : `${entry.field}.additionalListeners`;
+}
+
+function checkMonitor({ field, monitor, name = '' }: BackendPool, within: string | undefined, report: Report): void {
+  const fault = (key: string, message: string, fix: string): void =>
+    report(`${field}.healthMonitor.${key}`, message, { fix, within, id: `${name} ${key}` });
+  for (const key of ['delay', 'timeout', 'retries'] as const) {
+    const range = MONITOR_RANGES[key];
+    if (!inRange(monitor[key], range)) fault(key, 'is out of range', `use ${rangeText(range)}`);
+  }
+  if (!inRange(monitor.port ?? 1, PORTS)) fault('port', 'is no port number', `use ${rangeText(PORTS)}`);
+  if (!PROTOCOLS.includes(monitor.type)) fault('type', `${quote(monitor.type)} is unknown`, 'use tcp, http or https');
+  // The OpenShift installer puts a path on a tcp monitor, where it does no harm.
+  else if (monitor.type !== 'tcp' && !isUrlPath(monitor.urlPath ?? '/')) {
+    fault('urlPath', 'is no URL path', 'start it with "/" and use no spaces');
+  }
+}
+
+export const POOL_RULES: IbmRule[] = [
+  {
+    id: 'api-listener-without-pool',
+    severity: 'error',
+    kinds: VPC_KINDS,
+    unsafe: true,
+    summary: "The API listener of the endpoint's VPC load balancer has no pool.",
+    reason:
+      'A listed listener gets a pool only through `defaultPoolName`, and the default listener gets none once `backendPools` is set. No connection reaches the API.',
+    fix: 'list 6443 with a defaultPoolName',
+    check({ resource, loadBalancers, built }, report) {
+      const endpoint = endpointLoadBalancer(loadBalancers);
+      const target = built.find((it) => it === endpoint && !it.reference);
+      const listener = target?.listeners.find(({ api, pool }) => api && pool === undefined);
+      if (!target || !listener) return;
+      const details = { within: target.name, onlyWarn: resource.template, reads: visibilityFields(resource) };
+      report(poolField(target, listener), 'the API listener has no pool', details);
+    },
+  },
+  {
+    id: 'listener-without-pool',
+    severity: 'warning',
+    kinds: VPC_KINDS,
+    summary: 'A VPC listener has no pool.',
+    reason: 'Without `defaultPoolName` the listener is created, and drops every connection.',
+    fix: 'set defaultPoolName',
+    check({ resource, loadBalancers, built }, report) {
+      const endpoint = endpointLoadBalancer(loadBalancers);
+      for (const it of resource.template ? [] : built) {
+        for (const listener of it.reference ? [] : it.listeners) {
+          if (listener.pool !== undefined || (listener.api && it === endpoint)) continue;
+          report(poolField(it, listener), `port ${listener.port} leads to no pool`, { within: it.name });
+        }
+      }
+    },
+  },
+  {
+    id: 'default-pool-unknown',
+    severity: 'error',
+    kinds: VPC_KINDS,
+    unsafe: true,
+    summary: '`defaultPoolName` names no pool of that load balancer.',
+    reason: 'The cloud refuses the whole load balancer. Without `backendPools` the only pool is `<cluster>-lbpool`.',
+    fix: 'declare it in backendPools',
+    check({ resource, built }, report) {
+      for (const it of built) {
+        const { entry, name: within } = it;
+        if (entry.listeners.length === 0 || (resource.template && entry.pools.length === 0)) continue;
+        const names = new Set(it.pools.map(({ name }) => name ?? ''));
+        const unknown = it.listeners.filter(({ pool }) => pool !== undefined && !names.has(pool));
+        if (unknown.length === 0) continue;
+        const reads =
+          entry.pools.length > 0
+            ? entry.pools.map(({ field }) => `${field}.name`)
+            : ['metadata.name', `${entry.field}.backendPools`];
+        const known = [...names].slice(0, MAX_POOLS_COMPARED);
+        for (const listener of unknown) {
+          const pool = listener.pool ?? '';
+          const fix = didYouMean(pool, known, 'declare it in backendPools');
+          const details = { fix, within, reads, onlyWarn: resource.template || it.reference };
+          report(poolField(it, listener), `there is no pool ${quote(pool)}`, details);
+        }
+      }
+    },
+  },
+  {
+    id: 'default-pool-shared',
+    severity: 'error',
+    kinds: VPC_KINDS,
+    unsafe: true,
+    summary: 'Two listeners have the same default pool.',
+    reason: 'The cloud lets a pool be the default of one listener at most.',
+    fix: 'give each listener its own pool',
+    check({ built }, report) {
+      for (const it of built) {
+        for (const listener of repeats(it.listeners, ({ pool }) => pool)) {
+          report(poolField(it, listener), `${quote(listener.pool ?? '')} serves another listener`, { within: it.name });
+        }
+      }
+    },
+  },
+  {
+    id: 'default-pool-protocol',
+    severity: 'error',
+    unsafe: true,
+    summary: 'A listener and its default pool differ in protocol.',
+    reason: 'A tcp listener needs a tcp pool. Only http and https mix.',
+    fix: 'give both one protocol',
+    check({ withPools }, report) {
+      for (const it of withPools) {
+        const pools = new Map(it.pools.map((pool) => [pool.name, pool]));
+        for (const { declared: listener, protocol, pool: name, port } of it.listeners) {
+          const pool = name === undefined ? undefined : pools.get(name);
+          const theirs = pool?.declared?.protocol ?? 'tcp';
+          if (!pool || !PROTOCOLS.includes(theirs) || !PROTOCOLS.includes(protocol)) continue;
+          if ((protocol === 'tcp') === (theirs === 'tcp')) continue;
+          const field = listener ? `${listener.field}.defaultPoolName` : `${pool.declared?.field ?? ''}.protocol`;
+          report(field, `port ${port} is ${protocol}, but its pool's protocol is ${theirs}`, { within: it.name });
+        }
+      }
+    },
+  },
+  {
+    id: 'pool-name-duplicate',
+    severity: 'error',
+    unsafe: true,
+    summary: 'Two pools of one load balancer have the same name.',
+    reason: 'The schema allows it, and the cloud refuses the whole load balancer.',
+    fix: 'rename one',
+    check({ withPools }, report) {
+      for (const { entry, name: within } of withPools) {
+        for (const { field, name = '' } of repeats(entry.pools, (pool) => pool.name)) {
+          report(`${field}.name`, `${quote(name)} is used twice`, { within });
+        }
+      }
+    },
+  },
+  {
+    id: 'pool-setting-invalid',
+    severity: 'error',
+    unsafe: true,
+    summary: 'A pool or its health monitor has a value that the cloud refuses.',
+    reason: 'An application load balancer has no udp pool, and checks each monitor setting against its range.',
+    fix: 'use a value that the cloud accepts',
+    check({ withPools }, report) {
+      for (const { entry, name: within } of withPools) {
+        for (const pool of entry.pools) {
+          const { field, protocol, algorithm, name = '' } = pool;
+          if (!PROTOCOLS.includes(protocol)) {
+            const details = { fix: 'use tcp, http or https', within, id: `${name} protocol` };
+            report(`${field}.protocol`, `a pool cannot be ${quote(protocol)}`, details);
+          }
+          if (!ALGORITHMS.includes(algorithm)) {
+            const fix = didYouMean(algorithm, ALGORITHMS, 'use round_robin');
+            report(`${field}.algorithm`, `${quote(algorithm)} is unknown`, { fix, within });
+          }
+          checkMonitor(pool, within, report);
+        }
+      }
+    },
+  },
+  {
+    id: 'monitor-timeout',
+    severity: 'error',
+    unsafe: true,
+    summary: "A health monitor's timeout is not below its delay.",
+    reason: 'The cloud refuses the pool, and with it a new load balancer.',
+    fix: 'lower it, or raise the delay',
+    check({ withPools }, report) {
+      for (const { entry, name: within } of withPools) {
+        for (const { field, name = '', monitor } of entry.pools) {
+          if (!(monitor.timeout >= monitor.delay)) continue;
+          const message = `${monitor.timeout} is not below the delay of ${monitor.delay}`;
+          report(`${field}.healthMonitor.timeout`, message, { within, id: `${name} ${message}` });
+        }
+      }
+    },
+  },
+  {
+    id: 'pool-quota',
+    severity: 'warning',
+    kinds: VPC_KINDS,
+    summary: 'A load balancer has more pools than the default quota.',
+    reason: `IBM's default is ${POOL_QUOTA} a load balancer.`,
+    fix: 'use fewer, or have it raised',
+    check({ built }, report) {
+      for (const { entry, name: within } of built) {
+        if (entry.pools.length <= POOL_QUOTA) continue;
+        report(`${entry.field}.backendPools`, `over the default quota of ${POOL_QUOTA} pools`, { within });
+      }
+    },
+  },
+];

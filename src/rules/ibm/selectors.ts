@@ -1,0 +1,179 @@
+import type { Listener } from '../../model/ibm-entry.ts';
+import type { IbmCluster, InfraMachine } from '../../model/read.ts';
+import { contradictedKey, matches, OPERATORS, selectorText, type SelectorProblem } from '../../model/selector.ts';
+import { MEMBER_QUOTA } from '../limits.ts';
+import { compare } from '../lists.ts';
+import { didYouMean, quote } from '../wording.ts';
+import { POWERVS_KINDS, VPC_KINDS, type IbmRule, type IbmSubject } from './subject.ts';
+
+function explain({ part, found }: SelectorProblem): [message: string, fix: string] {
+  switch (part) {
+    case 'shape':
+      return ['has the wrong type', 'quote label values, and give values as a list'];
+    case 'key':
+      return [`${quote(found)} is no label key`, 'use [dns.prefix/]name, up to 63 of a-z, A-Z, 0-9 and "-_."'];
+    case 'value':
+      return [`${quote(found)} is no label value`, 'use up to 63 letters, digits and inner "-_."'];
+    case 'operator':
+      return [`${quote(found)} is no operator`, didYouMean(found, OPERATORS, 'use In, NotIn, Exists or DoesNotExist')];
+    case 'values-missing':
+      return [`${found} needs a value`, 'list at least one'];
+    case 'values-unwanted':
+      return [`${found} takes no values`, 'remove them, or use In or NotIn'];
+  }
+}
+
+function canMatch({ selector }: Listener): boolean {
+  return !selector || (selector.problems.length === 0 && contradictedKey(selector) === undefined);
+}
+
+/** The machines that selectors choose from. None where selectors are not read, or a label is yet to be filled in. */
+function candidates({ resource, context, selecting }: IbmSubject): InfraMachine[] {
+  const isRead = resource.family === 'powervs' || (resource.shape === 'vpc-network' && resource.mode !== 'observe');
+  if (!isRead || resource.template || selecting.length === 0) return [];
+  const machines = context.inventory.machinesOf(resource);
+  const unfilled = (field: string): boolean => field.startsWith('metadata.labels') && !field.includes('cluster-name');
+  return machines.some((machine) => machine.placeholders?.some(unfilled)) ? [] : machines;
+}
+
+/** The listeners at which the provider's releases would find two selectors under one key. */
+export function collisions(cluster: IbmCluster, protocolOf: (listener: Listener) => string | undefined): Listener[] {
+  if (cluster.shape !== 'powervs-flat' || cluster.entries.length < 2) return [];
+  const first = new Map<string, Listener>();
+  const found: Listener[] = [];
+  for (const { listeners } of cluster.entries) {
+    for (const listener of listeners) {
+      const key = `${listener.port}/${protocolOf(listener) ?? ''}`;
+      const other = first.get(key);
+      if (!other) first.set(key, listener);
+      else if (selectorText(other.selector) !== selectorText(listener.selector)) found.push(listener);
+    }
+  }
+  return found;
+}
+
+export const SELECTOR_RULES: IbmRule[] = [
+  {
+    id: 'selector-invalid',
+    severity: 'error',
+    unsafe: true,
+    summary: "A listener's selector cannot be parsed.",
+    reason:
+      'No schema checks its operators, keys or values. The provider skips it in silence, and the pool stays empty.',
+    fix: 'write a Kubernetes label selector',
+    check({ selecting }, report) {
+      for (const { listener, within } of selecting) {
+        for (const problem of listener.selector?.problems ?? []) {
+          const [message, fix] = explain(problem);
+          report(`${listener.field}.selector${problem.at}`, message, {
+            fix,
+            within,
+            id: `${listener.port} ${message}`,
+          });
+        }
+      }
+    },
+  },
+  {
+    id: 'selector-unsatisfiable',
+    severity: 'error',
+    unsafe: true,
+    summary: 'No set of labels can match a selector.',
+    reason: 'All requirements of a selector must hold at once, and these contradict each other. The pool stays empty.',
+    fix: 'remove one of its requirements',
+    check({ selecting }, report) {
+      for (const { listener, within } of selecting) {
+        const key = listener.selector?.problems.length === 0 ? contradictedKey(listener.selector) : undefined;
+        if (key === undefined) continue;
+        const field = `${listener.field}.selector`;
+        report(field, `contradicts itself on ${quote(key)}`, { within, id: `${listener.port}`, reads: [field] });
+      }
+    },
+  },
+  {
+    id: 'selector-matches-nothing',
+    severity: 'warning',
+    summary: 'The cluster has machines, and a selector matches none of them.',
+    reason: 'The listener has no member. Selectors match the labels of the infrastructure machine, not of the Machine.',
+    fix: 'check it, or label a machine',
+    check(subject, report) {
+      const machines = candidates(subject);
+      if (machines.length === 0) return;
+      for (const { listener, within } of subject.selecting) {
+        const { selector } = listener;
+        if (!selector || machines.some(({ labels }) => matches(selector, labels)) || !canMatch(listener)) continue;
+        const [field, text] = [`${listener.field}.selector`, selectorText(selector)];
+        report(field, `no machine matches ${quote(text)}`, { within, id: `${listener.port} ${text}`, reads: [field] });
+      }
+    },
+  },
+  {
+    id: 'member-quota',
+    severity: 'warning',
+    summary: 'A selector matches more machines than a pool holds by default.',
+    reason: `IBM's default quota is ${MEMBER_QUOTA} members a pool.`,
+    fix: 'narrow it, or have the quota raised',
+    check(subject, report) {
+      const machines = candidates(subject);
+      if (machines.length <= MEMBER_QUOTA) return;
+      for (const { listener, within } of subject.selecting) {
+        const { selector, field, port } = listener;
+        if (!selector || machines.filter(({ labels }) => matches(selector, labels)).length <= MEMBER_QUOTA) continue;
+        const details = { within, id: `${port}`, reads: [`${field}.selector`] };
+        report(`${field}.selector`, `matches over ${MEMBER_QUOTA} machines`, details);
+      }
+    },
+  },
+  {
+    id: 'selector-ignored',
+    severity: 'warning',
+    kinds: VPC_KINDS,
+    summary: 'A VPC listener has a selector, and only the provider manages the cluster.',
+    reason: "The VPC provider never reads selectors: only a machine's `loadBalancerPoolMembers` fills a pool.",
+    fix: 'annotate lbwarden.dev/sync: manage',
+    check({ resource, selecting }, report) {
+      if (resource.shape !== 'vpc-network' || resource.mode !== 'observe') return;
+      for (const { listener, within } of selecting) {
+        report(`${listener.field}.selector`, 'the provider ignores it', { within, id: `${listener.port}` });
+      }
+    },
+  },
+  {
+    id: 'selector-collision',
+    severity: 'warning',
+    kinds: POWERVS_KINDS,
+    summary: 'Two load balancers use one port and protocol with different selectors.',
+    reason:
+      "Up to v0.14 the provider's webhook takes them for one listener whose selector changed, and refuses every update.",
+    fix: 'use another port, or one selector',
+    check({ resource, selecting }, report) {
+      if (selecting.length === 0) return;
+      for (const { field, port } of collisions(resource, (listener) => listener.protocol)) {
+        const message = `port ${port} has another selector elsewhere, so the provider will refuse updates`;
+        report(`${field}.selector`, message, { reads: [`${field}.port`, `${field}.selector`, `${field}.protocol`] });
+      }
+    },
+  },
+  {
+    id: 'selector-changed',
+    severity: 'error',
+    when: 'update',
+    kinds: ['IBMPowerVSCluster'],
+    summary: "An update changes a PowerVS listener's selector.",
+    reason: "The provider forbids it, also under another manager, and would keep the old selector's members.",
+    fix: 'relabel the machines, or use a new port',
+    check({ resource, selecting }, report, before) {
+      if (!before || selecting.length + before.selecting.length === 0) return;
+      for (const [entry, oldEntry] of compare(resource.entries, before.resource.entries, (it) => it.name ?? it.id)
+        .pairs) {
+        for (const [listener, old] of compare(entry.listeners, oldEntry?.listeners ?? [], (it) => it.port).pairs) {
+          if (!old || selectorText(old.selector) === selectorText(listener.selector) || !canMatch(old)) continue;
+          // Spelling out the protocol slips past the provider, which is harmless where our agent moves the members.
+          if (old.protocol !== listener.protocol && resource.mode !== 'observe') continue;
+          const field = `${listener.field}.selector`;
+          report(field, 'cannot be changed on PowerVS', { reads: [field] });
+        }
+      }
+    },
+  },
+];

@@ -1,0 +1,177 @@
+import { CLUSTER_NAME } from '../../model/names.ts';
+import { cloudOf, parseProviderId, powerVsRegion, type Cloud, type ProviderId } from '../../model/provider-id.ts';
+import type { ClusterNode, InfraMachine, Machine } from '../../model/read.ts';
+import type { FaultDetails, RuleDefinition, Subject } from '../rule.ts';
+import { mention, quote } from '../wording.ts';
+
+type Bearer = InfraMachine | Machine | ClusterNode;
+
+export const MACHINE_KINDS = ['IBMPowerVSMachine', 'IBMVPCMachine', 'AWSMachine', 'Machine'] as const;
+export const MACHINE_TEMPLATE_KINDS = [
+  'IBMPowerVSMachineTemplate',
+  'IBMVPCMachineTemplate',
+  'AWSMachineTemplate',
+] as const;
+
+const FORMS: Record<Cloud, string> = {
+  powervs: 'ibmpowervs://<region>/<zone>/<workspace>/<instance>',
+  vpc: 'ibm://<account>///<cluster>/<instance>',
+  aws: 'aws:///<zone>/<instance>',
+};
+/** All that the AWS provider asks of an ID before it takes the last segment for the instance. */
+const AWS_PARSES = /^[^:]+:\/\/.*[^/]$/s;
+const GUID = /^[-0-9a-f]{32,36}$/i;
+
+function fieldOf(resource: Bearer): string {
+  return resource.type === 'infra-machine' ? `${resource.at}.providerID` : 'spec.providerID';
+}
+
+/** Cluster API only copies the infrastructure machine's ID. A denial there would stall it and mend nothing. */
+function origin({ resource, context }: Subject<Bearer>): FaultDetails {
+  const id = resource.providerId ?? '';
+  if (resource.type !== 'machine') return { id };
+  const copied = context.inventory.infraMachineOf(resource)?.providerId === id;
+  return { id, onlyWarn: copied, restsOn: [{ ...resource.infrastructureRef, namespace: resource.namespace }] };
+}
+
+function suspicion(id: ProviderId, resource: Bearer): string | undefined {
+  if (id.form === 'powervs-v2') {
+    if (!id.workspace) return 'the workspace segment is empty';
+    if (id.region !== powerVsRegion(id.zone)) return `zone ${quote(id.zone)} is not in region ${quote(id.region)}`;
+    if (!GUID.test(id.workspace) || !GUID.test(id.instance)) return 'the workspace and instance are not both GUIDs';
+  }
+  if (resource.type !== 'infra-machine') return undefined;
+  if (id.form === 'vpc-v2' && id.cluster !== (resource.clusterName ?? id.cluster)) {
+    return `it names another cluster, ${quote(id.cluster)}`;
+  }
+  if (id.form === 'aws' && id.instance !== (resource.instanceId ?? id.instance))
+    return 'it differs from spec.instanceID';
+  return undefined;
+}
+
+/** The AWS provider adds the zone to an older ID, which changes no instance. */
+function isSameInstance(first: string, second: string): boolean {
+  const [a, b] = [parseProviderId(first), parseProviderId(second)];
+  return first === second || (a.form === 'aws' && b.form === 'aws' && a.instance === b.instance);
+}
+
+/** A Node lives in the workload cluster, so a namesake that says it is another cluster's does not count. */
+function nodeOf({ resource, context }: Subject<Machine>): ClusterNode | undefined {
+  const name = resource.nodeName ?? resource.infrastructureRef.name;
+  const node = context.inventory.get({ kind: 'Node', namespace: '', name });
+  if (node?.type !== 'node') return undefined;
+  return (node.annotations[CLUSTER_NAME] ?? resource.clusterName) === resource.clusterName ? node : undefined;
+}
+
+export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
+  {
+    id: 'provider-id-malformed',
+    severity: 'error',
+    summary: 'A provider ID fits no form of its cloud.',
+    reason:
+      'Cluster API finds the Node by the exact string, and on AWS an unreadable ID blocks even deletion. On a Node it only warns.',
+    fix: 'leave it to the provider',
+    check(subject, report) {
+      const { resource } = subject;
+      if (!resource.providerId) return;
+      const id = parseProviderId(resource.providerId);
+      const cloud = resource.type === 'node' ? cloudOf(id) : resource.cloud;
+      if (!cloud || (id.form !== 'malformed' && cloudOf(id) === cloud)) return;
+      const details = origin(subject);
+      details.onlyWarn ||= cloud === 'aws' && AWS_PARSES.test(resource.providerId);
+      if (resource.type === 'node') details.fix = "check the kubelet's --provider-id";
+      report(fieldOf(resource), `is not of the form ${FORMS[cloud]}`, details);
+    },
+  },
+  {
+    id: 'provider-id-format',
+    severity: 'error',
+    summary: 'An IBM provider ID is not in the format that `--provider-id-format` asks for.',
+    reason:
+      'From v0.10 the provider writes only v2, and rewrites a v1 ID that the Node then keeps. IDs of IKS and ROKS workers always pass. On a Node it only warns.',
+    fix: "align the provider's --provider-id-fmt with lbwarden's --provider-id-format",
+    check(subject, report) {
+      const { resource, context } = subject;
+      if (!resource.providerId || context.providerIdFormat === 'any') return;
+      const [, format] = parseProviderId(resource.providerId).form.split('-');
+      if (format === undefined || format === context.providerIdFormat) return;
+      const fix =
+        resource.type === 'node'
+          ? "check the kubelet's --provider-id"
+          : `run the provider with --provider-id-fmt=${context.providerIdFormat}`;
+      report(fieldOf(resource), `is ${format}, and new IDs must be ${context.providerIdFormat}`, {
+        ...origin(subject),
+        fix,
+      });
+    },
+  },
+  {
+    id: 'provider-id-suspect',
+    severity: 'warning',
+    summary: 'A provider ID has the right form, but its parts do not fit.',
+    reason:
+      'The cloud controller manager builds the ID of the Node from its own settings, so the two will differ. Older releases could write an empty workspace.',
+    fix: "compare it with the Node's",
+    check({ resource }, report) {
+      const message = resource.providerId && suspicion(parseProviderId(resource.providerId), resource);
+      const reads = [`metadata.labels[${CLUSTER_NAME}]`, 'spec.instanceID'];
+      if (message) report(fieldOf(resource), message, { id: resource.providerId ?? '', reads });
+    },
+  },
+  {
+    id: 'provider-id-in-template',
+    severity: 'warning',
+    kinds: MACHINE_TEMPLATE_KINDS,
+    summary: 'A machine Template sets a provider ID.',
+    reason: 'Every copy starts with the same ID until the provider overwrites it.',
+    fix: 'remove it',
+    check({ resource }, report) {
+      if (resource.providerId) report(fieldOf(resource), 'every machine would start with this ID');
+    },
+  },
+  {
+    id: 'provider-id-changed',
+    severity: 'warning',
+    when: 'update',
+    kinds: MACHINE_KINDS,
+    summary: 'An update replaces a provider ID.',
+    reason:
+      "An upgraded provider does this by itself, so it passes. But a Node's ID can never change, and the Node is left unmatched.",
+    fix: 'replace the machine if it has a Node',
+    check({ resource }, report, before) {
+      const old = before?.resource.providerId;
+      if (!old || !resource.providerId || isSameInstance(old, resource.providerId)) return;
+      report(fieldOf(resource), 'its Node keeps the old ID', { onlyWarn: true });
+    },
+  },
+  {
+    id: 'provider-id-mismatch',
+    severity: 'error',
+    when: 'audit',
+    kinds: ['Machine'],
+    summary: "A Machine's provider ID differs from its infrastructure machine's or its Node's.",
+    reason: 'Cluster API pairs them by the exact string. It cannot drain or health-check a Node that it does not find.',
+    fix: 'replace the machine',
+    check({ resource, context }, report) {
+      if (resource.type !== 'machine' || !resource.providerId) return;
+      for (const other of [context.inventory.infraMachineOf(resource), nodeOf({ resource, context })]) {
+        if (!other?.providerId || other.providerId === resource.providerId) continue;
+        if (other.placeholders?.includes('spec.providerID')) continue;
+        report('spec.providerID', `differs from that of ${other.kind} ${quote(other.name)}`);
+      }
+    },
+  },
+  {
+    id: 'provider-id-duplicate',
+    severity: 'error',
+    when: 'audit',
+    kinds: MACHINE_KINDS,
+    summary: 'Two machines have the same provider ID.',
+    reason: 'Both claim one Node, and deleting either drains it.',
+    fix: 'find out which one owns the instance before deleting either',
+    check({ resource, context }, report) {
+      const twin = resource.type !== 'node' && resource.providerId ? context.inventory.twinOf(resource) : undefined;
+      if (twin) report('spec.providerID', `${mention(twin, resource, 'another machine')} has it too`);
+    },
+  },
+];

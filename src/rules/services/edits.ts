@@ -1,0 +1,62 @@
+import type { Service } from '../../model/read.ts';
+import { isIbmName } from '../limits.ts';
+import type { Report } from '../rule.ts';
+import { FEATURES_FIELD, isServed, optionField, showsVpc, type ServiceRule } from './scope.ts';
+
+const IP_TYPES = ['public', 'private'];
+
+function hasValidIpType({ options }: Service): boolean {
+  return IP_TYPES.includes(options.given['ip-type'] ?? 'public');
+}
+
+/** No load balancer was ever made under a name that is refused, so mending it changes nothing. */
+function hadUsableName({ options: { name }, ours }: Service): boolean {
+  return name === undefined || (isIbmName(name) && !(ours && name.startsWith('kube-')));
+}
+
+function checkPlacement(now: Service, old: Service, report: Report): void {
+  const [is, was] = [now.options, old.options];
+  const network = is.nlb && was.nlb;
+  // Our agent moves an application load balancer, and never builds a network one on several subnets.
+  if (now.ours && (!network || was.subnets.length > 1)) return;
+  const message = network ? 'an NLB cannot move' : "IBM's open-source controller cannot move it";
+  if (is.subnets.toSorted().join() !== was.subnets.toSorted().join()) {
+    // Naming the subnet that it already stands in moves nothing.
+    report(optionField('vpc-subnets'), message, { onlyWarn: !network || was.subnets.length === 0 });
+  } else if (is.zone !== was.zone && is.subnets.length === 0 && showsVpc(old)) {
+    report(optionField('zone'), message, { onlyWarn: !now.ours || was.zone === undefined });
+  }
+}
+
+export const SERVICE_EDIT_RULES: ServiceRule[] = [
+  {
+    id: 'service-annotation-immutable',
+    severity: 'error',
+    when: 'update',
+    summary: 'An update changes what is fixed when the load balancer is made.',
+    reason:
+      "Public or private, application or network, the name, and an NLB's subnet are for life. With no class, a change that one of IBM's controllers follows only warns.",
+    fix: 'create a new Service',
+    check({ resource }, report, before) {
+      const old = before?.resource;
+      if (!old || !isServed(old) || !isServed(resource) || old.ours !== resource.ours) return;
+      const [is, was] = [resource.options, old.options];
+      if (is.public !== was.public && (hasValidIpType(old) || !old.ours)) {
+        const certain = (showsVpc(old) || showsVpc(resource)) && hasValidIpType(old) && hasValidIpType(resource);
+        const message = `a VPC load balancer stays ${was.public ? 'public' : 'private'}`;
+        report(optionField('ip-type'), message, { onlyWarn: !certain });
+      }
+      if (is.nlb !== was.nlb) {
+        // With UDP there never was an application load balancer, and nlb is the very fix that we ask for.
+        const mended = is.nlb && old.ports.some(({ protocol }) => protocol === 'UDP');
+        if (!mended) report(FEATURES_FIELD, `it stays an ${was.nlb ? 'NLB' : 'ALB'}`, { onlyWarn: !resource.ours });
+      }
+      if (is.name !== was.name && hadUsableName(old)) {
+        const message = resource.ours ? 'is fixed at creation' : 'the old load balancer is left behind';
+        const fix = resource.ours ? 'create a new Service' : 'delete it in the cloud';
+        report(optionField('vpc-lb-name'), message, { fix, onlyWarn: !resource.ours });
+      }
+      checkPlacement(resource, old, report);
+    },
+  },
+];

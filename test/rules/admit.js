@@ -1,0 +1,43 @@
+// Plays a case as the API server would: mutation, then validation, with the stored objects as context.
+import { readdirSync, readFileSync } from 'node:fs';
+import jsonPatch from 'fast-json-patch';
+import { load } from 'js-yaml';
+import { Inventory } from '../../src/model/inventory.ts';
+import { evaluate, readFor } from '../../src/rules/evaluate.ts';
+import { mutate } from '../../src/rules/mutate.ts';
+import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
+
+export const NOW = Date.parse('2027-01-15T12:00:00Z');
+const CASES = new URL('../cases/', import.meta.url);
+
+export const caseFiles = () => readdirSync(CASES).filter((name) => name.endsWith('.yaml'));
+export const loadCases = (file) => load(readFileSync(new URL(file, CASES), 'utf8'));
+
+const placed = (object) => object && { ...object, metadata: { namespace: 'shop', ...object.metadata } };
+
+export function contextOf(objects = [], settings = {}) {
+  const context = { inventory: new Inventory(), purpose: 'admission', providerIdFormat: 'v2', now: NOW, ...settings };
+  for (const object of objects) {
+    const resource = readFor(placed(object), context);
+    if (resource) context.inventory.put(resource);
+  }
+  return context;
+}
+
+export function verdictOf(findings) {
+  const counted = findings.filter(({ skipped }) => !skipped);
+  if (counted.some(({ severity }) => severity === 'error')) return 'deny';
+  return counted.length > 0 ? 'warn' : 'allow';
+}
+
+/** With no `object` it is a delete. `audit` judges `object` as stored; `unmutated` skips the mutating webhook. */
+export function admit({ given = [], old, object, audit, unmutated, settings, policy = DEFAULT_POLICY }) {
+  const context = contextOf([...given, audit ? object : old], { ...(audit && { purpose: 'audit' }), ...settings });
+  const mutates = object && !audit && !unmutated;
+  const { patch, findings } = mutates
+    ? mutate(placed(object), placed(old), context, policy)
+    : { patch: [], findings: [] };
+  const stored = object && jsonPatch.applyPatch(placed(object), patch, true, false).newDocument;
+  findings.push(...evaluate(stored, placed(old), context, policy));
+  return { verdict: verdictOf(findings), findings, stored, patch };
+}
