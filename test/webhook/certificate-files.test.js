@@ -8,7 +8,12 @@ import { certificateFiles, handshake, startWebhook } from './harness.js';
 import { powerVsCluster, reviewOf } from './samples.js';
 
 const SCRIPT = join(import.meta.dirname, '../../certs/generate.sh');
-const flagsFor = (folder) => ['--tls-cert-file', join(folder, 'tls.crt'), '--tls-private-key-file', join(folder, 'tls.key')];
+const flagsFor = (folder) => [
+  '--tls-cert-file',
+  join(folder, 'tls.crt'),
+  '--tls-private-key-file',
+  join(folder, 'tls.key'),
+];
 
 /** Updates a folder as the kubelet does a Secret volume: new files in a new folder, then one symlink swapped. */
 async function project(volume, version) {
@@ -44,15 +49,19 @@ t.test('a Secret volume is reloaded, and a bad pair leaves the last good one', a
 
 const skip = spawnSync('openssl', ['version']).error && 'needs openssl';
 
-t.test('certs/generate.sh makes a certificate for the Service, and renews it under the same CA', { skip }, async (t) => {
-  const folder = join(scratchFolder(), 'with space');
-  const generate = () => execFileSync(SCRIPT, ['hook', 'system', folder], { stdio: 'pipe' });
-  generate();
-  const trust = { ca: readFileSync(join(folder, 'ca.crt')), servername: 'hook.system.svc' };
-  const { port } = await startWebhook(t, flagsFor(folder));
-  const first = await handshake(port, trust);
-  t.equal(statSync(join(folder, 'ca.key')).mode & 0o077, 0, 'only its owner can read the key');
-  generate();
-  await t.resolves(eventually(async () => (await handshake(port, trust)).serialNumber !== first.serialNumber));
-  t.match(spawnSync(SCRIPT, ['a,DNS:b', 'c', folder], { encoding: 'utf8' }), { status: 2, stderr: /lower-case/ });
-});
+t.test(
+  'certs/generate.sh makes a certificate for the Service, and renews it under the same CA',
+  { skip },
+  async (t) => {
+    const folder = join(scratchFolder(), 'with space');
+    const generate = () => execFileSync(SCRIPT, ['hook', 'system', folder], { stdio: 'pipe' });
+    generate();
+    const trust = { ca: readFileSync(join(folder, 'ca.crt')), servername: 'hook.system.svc' };
+    const { port } = await startWebhook(t, flagsFor(folder));
+    const first = await handshake(port, trust);
+    t.equal(statSync(join(folder, 'ca.key')).mode & 0o077, 0, 'only its owner can read the key');
+    generate();
+    await t.resolves(eventually(async () => (await handshake(port, trust)).serialNumber !== first.serialNumber));
+    t.match(spawnSync(SCRIPT, ['a,DNS:b', 'c', folder], { encoding: 'utf8' }), { status: 2, stderr: /lower-case/ });
+  },
+);

@@ -22,7 +22,11 @@ async function frozen(t) {
   const { proxy, webhook, synced } = await behindProxy(t, isWatch);
   await synced();
   proxy.calls.length = 0;
-  return { proxy, webhook, reads: () => proxy.calls.filter((call) => !isWatch(call) && call.url.includes('/namespaces/')) };
+  return {
+    proxy,
+    webhook,
+    reads: () => proxy.calls.filter((call) => !isWatch(call) && call.url.includes('/namespaces/')),
+  };
 }
 
 const brokenCreate = (name) => reviewOf(powerVsCluster(name, [brokenListener(22)]));

@@ -23,7 +23,12 @@ export async function installation(t, cluster, name) {
   const secret = { apiVersion: 'v1', kind: 'Secret', metadata };
   await api.createNamespace(name);
   await api.create(secret);
-  await api.create({ apiVersion: 'v1', kind: 'Service', metadata, spec: { type: 'ExternalName', externalName: 'localhost' } });
+  await api.create({
+    apiVersion: 'v1',
+    kind: 'Service',
+    metadata,
+    spec: { type: 'ExternalName', externalName: 'localhost' },
+  });
 
   const entry = (path, prefix, extra) => ({
     name: `${prefix}.lbwarden.dev`,
@@ -64,7 +69,9 @@ export async function installation(t, cluster, name) {
     bundles: async () => (await entries()).map(({ clientConfig }) => decode(clientConfig.caBundle)),
     storedBundle: async () => decode((await api.get(secret)).data?.['ca.crt']),
     async start(count, more = []) {
-      replicas.push(...(await Promise.all(Array.from({ length: count }, () => startWebhook(t, [...selfManaged, ...more])))));
+      replicas.push(
+        ...(await Promise.all(Array.from({ length: count }, () => startWebhook(t, [...selfManaged, ...more])))),
+      );
     },
     /** What each replica shows a new connection that trusts `ca`. */
     shown: (ca) => Promise.all(replicas.map(({ port }) => handshake(port, { ca, servername: `${name}.${name}.svc` }))),

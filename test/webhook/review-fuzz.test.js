@@ -39,7 +39,10 @@ function outcomeOf(body) {
 
 function check(t, bodies) {
   const seen = new Set();
-  fc.assert(fc.property(bodies, (body) => void seen.add(outcomeOf(body))), RUNS);
+  fc.assert(
+    fc.property(bodies, (body) => void seen.add(outcomeOf(body))),
+    RUNS,
+  );
   t.same([...seen].sort(), ['answered', 'refused']);
 }
 

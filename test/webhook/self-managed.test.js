@@ -35,12 +35,21 @@ t.test('replicas that start together agree on one CA, and keep caBundle right', 
   await site.apply([site.secret, ...site.configurations(['added', 'first'], { timeoutSeconds: 7 })]);
   t.equal(await published(site), bundle, 'an upgrade meets no conflict, and its new entry gets the bundle');
 
-  await cluster.kubectl(['replace', '-f', '-'], site.configurations().map((each) => JSON.stringify(each)).join('\n'));
+  await cluster.kubectl(
+    ['replace', '-f', '-'],
+    site
+      .configurations()
+      .map((each) => JSON.stringify(each))
+      .join('\n'),
+  );
   t.equal(await published(site), bundle, 'after a replace');
   for (const configuration of site.configurations()) await api.delete(configuration);
   await site.apply(site.configurations());
   t.equal(await published(site), bundle, 'after a delete and create');
-  t.same(site.replicas.flatMap(({ lines }) => lines.filter(({ level }) => level !== 'info')), []);
+  t.same(
+    site.replicas.flatMap(({ lines }) => lines.filter(({ level }) => level !== 'info')),
+    [],
+  );
 });
 
 t.test('an emptied or damaged Secret gets a new CA beside the one in use', async (t) => {
@@ -80,8 +89,13 @@ t.test('the starting condition is lifted once there is a bundle, and nothing els
   await startWebhook(t, [...site.flags, ...tls.flags]);
   for (const round of ['at first', 'when it comes back']) {
     await site.apply(configurations);
-    await eventually(async () => (await site.entries()).filter((each) => each.matchConditions.length === 1).length === 2);
-    const expected = [[caBundle, [kept]], [undefined, matchConditions]];
+    await eventually(
+      async () => (await site.entries()).filter((each) => each.matchConditions.length === 1).length === 2,
+    );
+    const expected = [
+      [caBundle, [kept]],
+      [undefined, matchConditions],
+    ];
     const found = (await site.entries()).map((each) => [each.clientConfig.caBundle, each.matchConditions]);
     t.strictSame(found, [...expected, ...expected], round);
   }

@@ -1,0 +1,60 @@
+// The listener checks for a v1beta3 IBMPowerVSCluster. listeners.rego has the same.
+import { createRequire } from 'node:module';
+import { isDeepStrictEqual } from 'node:util';
+
+const [port, installedIn] = process.argv.slice(2);
+const { a, Capability, PeprModule } = createRequire(`${installedIn}/`)('pepr');
+
+const KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+const VALUE = /^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/;
+
+function isValid({ key, operator, values = [] }) {
+  const takesValues = { In: true, NotIn: true, Exists: false, DoesNotExist: false }[operator];
+  return KEY.test(key) && takesValues === values.length > 0 && values.every((value) => VALUE.test(value));
+}
+
+function excludes({ operator, values = [] }, value) {
+  return { DoesNotExist: true, NotIn: values.includes(value), In: !values.includes(value) }[operator];
+}
+
+function faultsOf({ port, protocol = 'tcp', selector }, { apiPort, earlier, frozen }) {
+  const { matchLabels = {}, matchExpressions = [] } = selector ?? {};
+  const old = frozen.find((other) => other.port === port);
+  return [
+    (port < 1 || port > 65535) && 'the port is out of range',
+    port === apiPort && "the port is the API server's",
+    earlier.some((other) => other.port === port) && 'the port is used twice',
+    protocol !== 'tcp' && 'the protocol must be tcp',
+    Object.entries(matchLabels).some(([key, value]) => !KEY.test(key) || !VALUE.test(value)) && 'a label is not valid',
+    !matchExpressions.every(isValid) && 'an expression is not valid',
+    matchExpressions.some((each) => each.key in matchLabels && excludes(each, matchLabels[each.key])) &&
+      'the selector contradicts itself',
+    old && !isDeepStrictEqual(old.selector, selector) && 'the selector cannot change',
+  ].filter(Boolean);
+}
+
+function validate(request) {
+  const { metadata, spec } = request.Raw;
+  const oldEntries = metadata.annotations?.['lbwarden.dev/sync'] ? [] : (request.OldResource?.spec.loadBalancers ?? []);
+  const faults = spec.loadBalancers.flatMap(({ provision: { name, additionalListeners = [] } }, i) => {
+    const frozen = oldEntries.find(({ provision }) => provision.name === name)?.provision.additionalListeners ?? [];
+    return additionalListeners.flatMap((listener, j) =>
+      faultsOf(listener, {
+        apiPort: spec.controlPlaneEndpoint?.port,
+        earlier: additionalListeners.slice(0, j),
+        frozen,
+      }).map((fault) => `spec.loadBalancers[${i}].provision.additionalListeners[${j}]: ${fault}`),
+    );
+  });
+  return faults.length > 0 ? request.Deny(faults.join('\n'), 403) : request.Approve();
+}
+
+const listeners = new Capability({ name: 'listeners', description: 'Listener checks' });
+listeners
+  .When(a.GenericKind, { group: 'infrastructure.cluster.x-k8s.io', version: 'v1beta3', kind: 'IBMPowerVSCluster' })
+  .IsCreatedOrUpdated()
+  .Validate(validate);
+
+const manifest = { description: 'Listener checks', pepr: { uuid: 'bench', onError: 'reject', alwaysIgnore: {} } };
+// Pepr hands this to `listen` as it is, which keeps it on loopback.
+new PeprModule(manifest, [listeners], { deferStart: true }).start({ port: Number(port), host: '127.0.0.1' });
