@@ -1,0 +1,4 @@
+import t from 'tap';
+import { releaseLifecycle } from './release-lifecycle.js';
+
+await releaseLifecycle(t, 'helm3');
