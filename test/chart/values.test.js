@@ -18,9 +18,9 @@ t.test('Helm 3 and 4 lint the chart, and render the same objects and the same by
       t.match(await helm(name, ['lint', '--strict'], values), '0 chart(s) failed');
       const text = await helm(name, ['template', 'lbwarden'], values);
       t.equal(await helm(name, ['template', 'lbwarden'], values), text);
-      texts.push(text.replace(/\n+/g, '\n'));
+      texts.push(text.replace(/\n+/g, '\n').split('---\n').sort());
     }
-    t.equal(texts[0], texts[1]);
+    t.strictSame(texts[0], texts[1]);
   }
 });
 

@@ -1,4 +1,4 @@
 import t from 'tap';
 import { releaseLifecycle } from './release-lifecycle.js';
 
-await releaseLifecycle(t, 'helm3');
+t.test('Helm 3 installs, upgrades and uninstalls without a failed apply', (t) => releaseLifecycle(t, 'helm3'));

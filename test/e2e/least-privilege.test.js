@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
@@ -29,54 +30,10 @@ async function may(component, action) {
   return body.status.allowed;
 }
 
-async function checkRights(component, rights) {
+async function checkRights(t, component, rights) {
   for (const [action, allowed] of Object.entries(rights)) {
     t.equal(await may(component, action), allowed, `the ${component} may ${allowed ? '' : 'not '}${action}`);
   }
-}
-
-const PATCH_CLUSTER = 'patch ibmpowervsclusters.infrastructure.cluster.x-k8s.io/a default';
-const CONFIGURATIONS = 'validatingwebhookconfigurations.admissionregistration.k8s.io';
-await checkRights('webhook', {
-  [`get secrets/lbwarden-certificate ${NAMESPACE}`]: true,
-  [`get secrets/sandbox-credentials ${NAMESPACE}`]: false,
-  [`list secrets ${NAMESPACE}`]: false,
-  [`create secrets ${NAMESPACE}`]: false,
-  'get secrets/lbwarden-certificate default': false,
-  [`patch ${CONFIGURATIONS}/lbwarden`]: true,
-  [`patch ${CONFIGURATIONS}/another`]: false,
-  [`create ${CONFIGURATIONS}`]: false,
-  [PATCH_CLUSTER]: false,
-  'patch services/a default': false,
-});
-await checkRights('agent', {
-  [PATCH_CLUSTER]: true,
-  'delete ibmpowervsclusters.infrastructure.cluster.x-k8s.io/a default': false,
-  'patch ibmpowervsmachines.infrastructure.cluster.x-k8s.io/a default': false,
-  [`get secrets/lbwarden-certificate ${NAMESPACE}`]: false,
-  'list secrets': false,
-  'patch nodes/a': false,
-  [`patch ${CONFIGURATIONS}/lbwarden`]: false,
-  [`update leases.coordination.k8s.io/another ${NAMESPACE}`]: false,
-});
-t.notMatch(Object.keys(box.webhooks()[0].local.env).join(), /IBM/, 'the webhook has no cloud credentials');
-
-const [, cluster] = demoObjects('cluster');
-const [, shop] = demoObjects('service');
-const [, controlPlane] = demoObjects('control-plane');
-await createDemoObjects(api, 'cluster', 'service', 'control-plane');
-await api.create({
-  ...demoObjects('control-plane')[2],
-  metadata: { name: 'kube-apiserver', namespace: 'fleet-heron' },
-  spec: { selector: { app: 'kube-apiserver' }, ports: [{ port: 2040 }] },
-});
-await api.patch(controlPlane, { metadata: { annotations: { 'lbwarden.dev/sync': 'manage' } } });
-await eventually(async () => (await api.get(cluster)).status?.initialization?.provisioned);
-await eventually(async () => (await api.get(shop)).status.loadBalancer.ingress);
-await eventually(async () => (await api.get(controlPlane)).metadata.finalizers);
-for (const source of [cluster, shop, controlPlane]) {
-  await api.delete(source);
-  await eventually(async () => !(await api.get(source)), { what: `${source.kind} to go` });
 }
 
 function refusals() {
@@ -84,42 +41,102 @@ function refusals() {
     .split('\n')
     .slice(0, -1)
     .map((line) => JSON.parse(line));
-  t.ok(events.length > 0, 'the audit log has their requests');
+  assert(events.length > 0, 'the audit log is empty');
   return events
     .filter(({ responseStatus }) => responseStatus?.code === 403)
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
 }
-t.strictSame(refusals(), [], 'these rights were enough to create and delete each kind of source');
 
-await box.upgrade('agent.writeNamespaces=');
-await checkRights('agent', { [PATCH_CLUSTER]: false, 'create services default': false, 'list services': true });
-await api.create(cluster);
-const sync = {
-  apiVersion: 'lbwarden.dev/v1alpha1',
-  kind: 'LoadBalancerSync',
-  metadata: { name: 'ibmpowervscluster-alder' },
-};
-const { uid } = (await api.get(cluster)).metadata;
-await eventually(async () => {
-  const { metadata, status } = await api.get(sync);
-  return metadata.ownerReferences[0].uid === uid && status;
+const [, cluster] = demoObjects('cluster');
+const PATCH_CLUSTER = 'patch ibmpowervsclusters.infrastructure.cluster.x-k8s.io/a default';
+const CONFIGURATIONS = 'validatingwebhookconfigurations.admissionregistration.k8s.io';
+t.test('each service account has its own few rights', async (t) => {
+  await checkRights(t, 'webhook', {
+    [`get secrets/lbwarden-certificate ${NAMESPACE}`]: true,
+    [`get secrets/sandbox-credentials ${NAMESPACE}`]: false,
+    [`list secrets ${NAMESPACE}`]: false,
+    [`create secrets ${NAMESPACE}`]: false,
+    'get secrets/lbwarden-certificate default': false,
+    [`patch ${CONFIGURATIONS}/lbwarden`]: true,
+    [`patch ${CONFIGURATIONS}/another`]: false,
+    [`create ${CONFIGURATIONS}`]: false,
+    [PATCH_CLUSTER]: false,
+    'patch services/a default': false,
+  });
+  await checkRights(t, 'agent', {
+    [PATCH_CLUSTER]: true,
+    'delete ibmpowervsclusters.infrastructure.cluster.x-k8s.io/a default': false,
+    'patch ibmpowervsmachines.infrastructure.cluster.x-k8s.io/a default': false,
+    [`get secrets/lbwarden-certificate ${NAMESPACE}`]: false,
+    'list secrets': false,
+    'patch nodes/a': false,
+    [`patch ${CONFIGURATIONS}/lbwarden`]: false,
+    [`update leases.coordination.k8s.io/another ${NAMESPACE}`]: false,
+  });
+  t.notMatch(Object.keys(box.webhooks()[0].local.env).join(), /IBM/, 'the webhook has no cloud credentials');
 });
-t.strictSame(refusals(), [], 'an agent that only observes tries no write');
-t.strictSame((await box.simulator('GET', '/sim/state')).load_balancers, [], 'and leaves the cloud alone');
 
-// The namespace enforces the restricted profile.
-const chart = await render(EVERYTHING_ON);
-for (const spec of [chart.pod('webhook'), chart.pod('agent')]) {
-  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', namespace: NAMESPACE }, spec };
-  const { status, body } = await api.request('POST', `${api.collectionPath(pod)}?dryRun=All`, pod);
-  t.equal(status, 201, `${spec.serviceAccountName} is a restricted pod`, { message: body.message });
-}
-const builtIn = chart.objects.filter(({ apiVersion }) => !/cert-manager|coreos/.test(apiVersion));
-const items = builtIn.filter(
-  ({ kind, metadata }) => kind !== 'Pod' && !(kind === 'Service' && metadata.name === 'lbwarden-webhook'),
-);
-const dryRun = ['apply', '--server-side', '--force-conflicts', '--dry-run=server', '--validate=strict', '--filename=-'];
-await t.resolves(
-  box.kubectl(dryRun, JSON.stringify({ apiVersion: 'v1', kind: 'List', items })),
-  'the optional objects are valid',
-);
+t.test('they are enough for each kind of source', async (t) => {
+  const [, shop] = demoObjects('service');
+  const [, controlPlane] = demoObjects('control-plane');
+  await createDemoObjects(api, 'cluster', 'service', 'control-plane');
+  await api.create({
+    ...demoObjects('control-plane')[2],
+    metadata: { name: 'kube-apiserver', namespace: 'fleet-heron' },
+    spec: { selector: { app: 'kube-apiserver' }, ports: [{ port: 2040 }] },
+  });
+  await api.patch(controlPlane, { metadata: { annotations: { 'lbwarden.dev/sync': 'manage' } } });
+  await eventually(async () => (await api.get(cluster)).status?.initialization?.provisioned);
+  await eventually(async () => (await api.get(shop)).status.loadBalancer.ingress);
+  await eventually(async () => (await api.get(controlPlane)).metadata.finalizers);
+  for (const source of [cluster, shop, controlPlane]) {
+    await api.delete(source);
+    await eventually(async () => !(await api.get(source)), { what: `${source.kind} to go` });
+  }
+
+  t.strictSame(refusals(), [], 'these rights were enough to create and delete each kind of source');
+});
+
+t.test('without writeNamespaces the agent loses its rights to write', async (t) => {
+  await box.upgrade('agent.writeNamespaces=');
+  await checkRights(t, 'agent', { [PATCH_CLUSTER]: false, 'create services default': false, 'list services': true });
+  await api.create(cluster);
+  const sync = {
+    apiVersion: 'lbwarden.dev/v1alpha1',
+    kind: 'LoadBalancerSync',
+    metadata: { name: 'ibmpowervscluster-alder' },
+  };
+  const { uid } = (await api.get(cluster)).metadata;
+  await eventually(async () => {
+    const { metadata, status } = await api.get(sync);
+    return metadata.ownerReferences[0].uid === uid && status;
+  });
+  t.strictSame(refusals(), [], 'an agent that only observes tries no write');
+  t.strictSame((await box.simulator('GET', '/sim/state')).load_balancers, [], 'and leaves the cloud alone');
+});
+
+t.test('the API server takes every object, and the pods as restricted ones', async (t) => {
+  // The namespace enforces the restricted profile.
+  const chart = await render(EVERYTHING_ON);
+  for (const spec of [chart.pod('webhook'), chart.pod('agent')]) {
+    const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', namespace: NAMESPACE }, spec };
+    const { status, body } = await api.request('POST', `${api.collectionPath(pod)}?dryRun=All`, pod);
+    t.equal(status, 201, `${spec.serviceAccountName} is a restricted pod`, { message: body.message });
+  }
+  const builtIn = chart.objects.filter(({ apiVersion }) => !/cert-manager|coreos/.test(apiVersion));
+  const items = builtIn.filter(
+    ({ kind, metadata }) => kind !== 'Pod' && !(kind === 'Service' && metadata.name === 'lbwarden-webhook'),
+  );
+  const dryRun = [
+    'apply',
+    '--server-side',
+    '--force-conflicts',
+    '--dry-run=server',
+    '--validate=strict',
+    '--filename=-',
+  ];
+  await t.resolves(
+    box.kubectl(dryRun, JSON.stringify({ apiVersion: 'v1', kind: 'List', items })),
+    'the optional objects are valid',
+  );
+});

@@ -19,29 +19,31 @@ const metric = async (replica, name) =>
   samples(await replica.metrics(), name).reduce((sum, { value }) => sum + value, 0);
 const expiry = (replica) => metric(replica, 'lbwarden_certificate_expiry_timestamp_seconds');
 
-const [firstCa] = await trustedCas();
-const firstExpiry = await expiry(box.webhooks()[0]);
-const applies = steadyApplies(box.api, { judged: true });
+t.test('no apply fails while the CA rotates and the replicas restart', async (t) => {
+  const [firstCa] = await trustedCas();
+  const firstExpiry = await expiry(box.webhooks()[0]);
+  const applies = steadyApplies(box.api, { judged: true });
 
-// Restarts all the way through also force new handshakes, without which a wrong certificate would go unseen.
-let restarts = 0;
-await eventually(
-  async () => {
-    const rotated = !(await trustedCas()).includes(firstCa);
-    for (const replica of box.webhooks()) {
-      await replica.daemon.restart('SIGTERM');
-      await eventually(() => replica.ready);
-      restarts++;
-    }
-    return rotated;
-  },
-  { what: 'the first CA to be dropped', timeout: 240_000 },
-);
+  // Restarts all the way through also force new handshakes, without which a wrong certificate would go unseen.
+  let restarts = 0;
+  await eventually(
+    async () => {
+      const rotated = !(await trustedCas()).includes(firstCa);
+      for (const replica of box.webhooks()) {
+        await replica.daemon.restart('SIGTERM');
+        await eventually(() => replica.ready);
+        restarts++;
+      }
+      return rotated;
+    },
+    { what: 'the first CA to be dropped', timeout: 240_000 },
+  );
 
-for (const replica of box.webhooks()) t.ok((await expiry(replica)) > firstExpiry, `${replica.name} has a new leaf`);
-await eventually(() => metric(box.webhooks()[0], 'lbwarden_admission_reviews_total'));
-t.strictSame(
-  await applies.stop(),
-  [],
-  `none of ${applies.count()} applies failed through a new CA and ${restarts} restarts`,
-);
+  for (const replica of box.webhooks()) t.ok((await expiry(replica)) > firstExpiry, `${replica.name} has a new leaf`);
+  await eventually(() => metric(box.webhooks()[0], 'lbwarden_admission_reviews_total'));
+  t.strictSame(
+    await applies.stop(),
+    [],
+    `none of ${applies.count()} applies failed through a new CA and ${restarts} restarts`,
+  );
+});

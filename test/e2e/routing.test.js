@@ -120,20 +120,30 @@ async function outcome(write) {
   return { called: names.join(' '), result: status < 300 ? 'written' : blocked ? 'blocked' : body.message };
 }
 
-for (const [what, write] of Object.entries(NEVER_SENT)) {
-  t.strictSame(await outcome(write), { called: '', result: 'written' }, `${what} never reaches the webhook`);
-}
-for (const [what, [write, called]] of Object.entries(FAILS_OPEN)) {
-  t.strictSame(await outcome(write), { called, result: 'written' }, `${what} fails open`);
-}
-for (const [what, [write, called]] of Object.entries(FAILS_CLOSED)) {
-  t.strictSame(await outcome(write), { called, result: 'blocked' }, `${what} fails closed`);
-}
+t.test('what is none of our business never reaches the webhook', async (t) => {
+  for (const [what, write] of Object.entries(NEVER_SENT)) {
+    t.strictSame(await outcome(write), { called: '', result: 'written' }, what);
+  }
+});
 
-await box.kubectl(['delete', 'validatingwebhookconfiguration,mutatingwebhookconfiguration', 'lbwarden']);
-await eventually(async () => (await FAILS_CLOSED['a PowerVS cluster'][0]()).status === 201);
-t.pass("the runbook's break-glass command lets guarded kinds in");
-await box.webhooks()[0].daemon.start();
-await box.upgrade();
-await eventually(async () => isDenial(await sendBroken(api)));
-t.pass('an upgrade brings the webhooks back');
+t.test('Services, Deployments, Nodes and mutations fail open', async (t) => {
+  for (const [what, [write, called]] of Object.entries(FAILS_OPEN)) {
+    t.strictSame(await outcome(write), { called, result: 'written' }, what);
+  }
+});
+
+t.test('the guarded kinds fail closed', async (t) => {
+  for (const [what, [write, called]] of Object.entries(FAILS_CLOSED)) {
+    t.strictSame(await outcome(write), { called, result: 'blocked' }, what);
+  }
+});
+
+t.test('the webhooks can be switched off and on', async (t) => {
+  await box.kubectl(['delete', 'validatingwebhookconfiguration,mutatingwebhookconfiguration', 'lbwarden']);
+  await eventually(async () => (await FAILS_CLOSED['a PowerVS cluster'][0]()).status === 201);
+  t.pass("the runbook's break-glass command lets guarded kinds in");
+  await box.webhooks()[0].daemon.start();
+  await box.upgrade();
+  await eventually(async () => isDenial(await sendBroken(api)));
+  t.pass('an upgrade brings the webhooks back');
+});
