@@ -23,7 +23,7 @@ export const STAND_IN_CRDS: KubeObject[] = UPSTREAM.flatMap(([group, kinds, vers
   kinds.map((kind) => standIn(group, kind, versions)),
 );
 
-function standIn(group: string, kind: string, versions: string[]): KubeObject {
+export function standIn(group: string, kind: string, versions: string[]): KubeObject {
   const plural = `${kind.toLowerCase()}s`;
   return {
     apiVersion: 'apiextensions.k8s.io/v1',

@@ -15,7 +15,7 @@ export const isDenial = ({ body }) => /denied the request.*\[[a-z-]+\]/s.test(bo
  * that did not get its default protocol is a fault too: that shows a call which failed open.
  */
 export function steadyApplies(api, { judged }) {
-  const faults = [];
+  const faults = new Set();
   let count = 0;
   let running = true;
 
@@ -29,7 +29,7 @@ export function steadyApplies(api, { judged }) {
 
   async function loop() {
     while (running) {
-      await applyOne(`steady-${count++}`).catch((error) => faults.push(error.message));
+      await applyOne(`steady-${count++}`).catch((error) => faults.add(error.message));
       await sleep(PAUSE_MS);
     }
   }
@@ -40,7 +40,7 @@ export function steadyApplies(api, { judged }) {
     async stop() {
       running = false;
       await Promise.all(loops);
-      return faults;
+      return [...faults];
     },
   };
 }
