@@ -20,7 +20,8 @@ async function show(line, expected, { fails = false, wait = false } = {}) {
     assert(ok !== fails && expected.test(stdout), `expected ${fails ? 'a failure with ' : ''}${expected}:\n${stdout}`);
     return stdout;
   };
-  console.log((await (wait ? eventually(play, { what: line }) : play())).trimEnd());
+  const output = await (wait ? eventually(play, { what: line }) : play());
+  if (output) console.log(output.trimEnd());
 }
 
 async function simulator(method, path, body) {
@@ -65,7 +66,10 @@ async function nodePort() {
   chapter('A node port survives a change to ClusterIP');
   await show('kubectl apply -f control-plane.yaml', /konnectivity-server created/);
   const service = '-n fleet-heron service konnectivity-server';
-  await show(`kubectl patch ${service} -p '{"spec":{"type":"ClusterIP"}}'`, /Warning: .*spec\.type/);
+  const patch = `kubectl patch ${service} -p '{"spec":{"type":"ClusterIP"}}'`;
+  // A script can outrun the watch that tells the webhook of the new control plane.
+  await eventually(async () => (await sandbox.shell(`${patch} --dry-run=server`)).stdout.includes('Warning'));
+  await show(patch, /Warning: .*spec\.type/);
   await show(`kubectl get ${service}`, /NodePort.*8091:30025/);
 }
 
