@@ -1,7 +1,7 @@
 import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
-import type { ObjectKey } from './object.ts';
+import { keyText, type ObjectKey } from './object.ts';
 import type { Cluster, Hosted, IbmCluster, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
 
 const MACHINE_KIND: Partial<Record<string, string>> = {
@@ -17,6 +17,9 @@ export class Inventory {
   readonly #byKind = new Map<string, Map<string, Map<string, Resource>>>();
   /** Most keys have one resource, and a Set for each would take several times the memory. */
   readonly #index = new Map<string, Resource | Set<Resource>>();
+
+  /** Told each key that is looked up: the keyText of an object, or a key of indexes.ts. */
+  onLookup: ((key: string) => void) | undefined;
 
   put(resource: Resource): void {
     this.remove(resource);
@@ -45,6 +48,7 @@ export class Inventory {
   }
 
   get(key: ObjectKey): Resource | undefined {
+    this.onLookup?.(keyText(key));
     return this.#byKind.get(key.kind)?.get(key.namespace)?.get(key.name);
   }
 
@@ -157,6 +161,7 @@ export class Inventory {
   }
 
   #all(key: string): Iterable<Resource> {
+    this.onLookup?.(key);
     const filed = this.#index.get(key);
     if (filed === undefined) return [];
     return filed instanceof Set ? filed : [filed];

@@ -1,0 +1,27 @@
+// The words in which the `rules` command and the rules page describe a rule.
+import { isTemplate } from '../model/kinds.ts';
+import type { Occasion, Rule } from './rule.ts';
+
+export const OCCASION_NAMES: Record<Occasion, string> = {
+  state: 'create, update and audit',
+  update: 'update',
+  delete: 'delete',
+  audit: 'audit only',
+  mutation: 'mutation',
+};
+
+export function kindsText({ kinds }: Rule): string {
+  const plain = kinds.filter((kind) => !isTemplate(kind));
+  if (plain.length === 0) return kinds.join(', ');
+  return plain.join(', ') + (plain.length < kinds.length ? ', and Templates' : '');
+}
+
+export function fixSentence({ fix }: Rule): string {
+  return `${fix.charAt(0).toUpperCase()}${fix.slice(1)}.`;
+}
+
+export function byFamily(rules: readonly Rule[]): Map<string, Rule[]> {
+  const families = new Map<string, Rule[]>();
+  for (const rule of rules) families.set(rule.family, [...(families.get(rule.family) ?? []), rule]);
+  return families;
+}
