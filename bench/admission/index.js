@@ -15,12 +15,14 @@ import { load, verify } from './load.js';
 import { CONTROL_PLANE, EACH_KIND, EQUIVALENCE, MEBIBYTE, SPEC_CHANGE } from './samples.js';
 import { startFloor, startLbwarden, startOpa, startPepr } from './servers.js';
 
+/** Enough for the JIT compilers to settle. A count, as a time would not do on a busy machine. */
+const WARM_UP_REVIEWS = 20_000;
 const LOAD_COLUMNS = ['Reviews per CPU-second', 'p50 (ms)', 'p99 (ms)'];
 const loadCells = ({ perCpuSecond, p50, p99 }) => [perCpuSecond, p50, p99];
 
 export default async function benchAdmission({ quick }) {
   const timing = quick ? { rounds: 3, seconds: 1 } : { rounds: 7, seconds: 3 };
-  const bench = { quick, ...timing, tls: await certificateFiles(), stops: [], targets: [] };
+  const bench = { quick, ...timing, tls: await certificateFiles(), home: scratchFolder(), stops: [], targets: [] };
   try {
     const cluster = await startCluster(bench);
     await timeToReady(bench, cluster);
@@ -64,9 +66,8 @@ async function startSynced(bench, options) {
   return server;
 }
 
-/** After a warm-up, so that the JIT compilers have settled. */
 async function underLoad(bench, servers) {
-  for (const server of servers) await load(server, SPEC_CHANGE, { seconds: bench.quick ? 2 : 5 });
+  for (const server of servers) await load(server, SPEC_CHANGE, { reviews: WARM_UP_REVIEWS });
   const results = await alternate(bench.rounds, servers, (server) => load(server, SPEC_CHANGE, bench));
   return results.map((result, at) => ({ ...result, name: servers[at].name, peak: peakMiB(servers[at].pid) }));
 }

@@ -49,15 +49,15 @@ export async function verify(server, sample) {
   }
 }
 
-/** Keeps every connection busy for a time. Each reply must allow or deny as the sample expects. */
-export async function load(server, sample, { seconds, connections = 16 }) {
+/** Keeps every connection busy for a time, or for a number of reviews. Each reply must allow or deny as the sample expects. */
+export async function load(server, sample, { seconds = Infinity, reviews = Infinity, connections = 16 }) {
   const open = await Promise.all(Array.from({ length: connections }, () => openConnection(server, sample)));
   const verdict = `"allowed":${sample.expect !== 'denied'}`;
   const latencies = [];
   const cpuBefore = cpuSeconds(server.pid);
   const end = performance.now() + seconds * 1000;
   async function drive({ send }) {
-    for (let sent = performance.now(); sent < end; sent = performance.now()) {
+    for (let sent = performance.now(); sent < end && latencies.length < reviews; sent = performance.now()) {
       const reply = await send();
       latencies.push(performance.now() - sent);
       if (!reply.includes(verdict)) throw new Error(`${server.name} changed its verdict under load: ${reply}`);

@@ -7,7 +7,6 @@ import { Daemon } from '../../src/sandbox/daemon.ts';
 import { freePort, LOOPBACK } from '../../src/sandbox/ports.ts';
 import { answersOk } from '../../src/sandbox/probe.ts';
 import { findOnPath, run } from '../../src/sandbox/run.ts';
-import { scratchFolder } from '../../test/support/scratch.js';
 import { tool } from '../../test/support/tools.js';
 import { CLI } from '../../test/webhook/harness.js';
 import { verify } from './load.js';
@@ -18,18 +17,17 @@ const PEPR_VERSION = '1.1.4';
 const peerFile = (name) => join(import.meta.dirname, 'peers', name);
 
 /** Without a `probe`, it is ready once it allows a review. */
-async function launch({ tls, stops }, { name, port, paths, command, env, probe }) {
+async function launch({ tls, stops, home }, { name, port, paths, command, env, probe }) {
   const taskset = findOnPath('taskset');
   if (!taskset) throw new Error('the admission benchmark needs Linux, with taskset');
   const [, core] = /Cpus_allowed_list:\s+(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'));
-  const home = scratchFolder();
   const server = { name, port, paths, ca: tls.ca };
   const daemon = new Daemon({
     name,
     program: taskset,
     args: ['--cpu-list', core, ...command],
     env: { HOME: home, NODE_ENV: 'production', ...env },
-    logFile: join(home, 'log'),
+    logFile: join(home, `${port}.log`),
     probe: probe ?? (() => verify(server, SPEC_CHANGE).then(() => true)),
   });
   const stop = () => daemon.stop('SIGKILL');

@@ -104,10 +104,8 @@ function withReadings<T>(inventory: Inventory, readings: (Reading | undefined)[]
   };
   try {
     for (const { key, resources } of readings.filter((reading) => reading !== undefined)) {
-      for (const cached of key.name
-        ? [key]
-        : inventory.ofKind(key.kind).filter((each) => each.namespace === key.namespace))
-        lend(cached);
+      const outdated = key.name ? [key] : inventory.inNamespace(key.kind, key.namespace);
+      for (const each of outdated) lend(each);
       for (const resource of resources) lend(resource, resource);
     }
     return decide();

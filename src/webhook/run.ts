@@ -3,7 +3,7 @@ import { pause } from '../kube/backoff.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { watchInventory } from '../kube/inventory-cache.ts';
 import { messageOf } from '../model/text.ts';
-import { KINDS } from '../model/kinds.ts';
+import { CONTEXT_KINDS } from '../rules/catalogue.ts';
 import type { Log } from '../telemetry/log.ts';
 import { serveProbes } from '../telemetry/probes.ts';
 import { createRegistry } from '../telemetry/process-metrics.ts';
@@ -14,8 +14,6 @@ import { WebhookMetrics } from './metrics.ts';
 import type { Registration } from './registration.ts';
 import { admissionRoutes } from './routes.ts';
 import { AdmissionServer } from './server.ts';
-
-const CONTEXT_KINDS = Object.values(KINDS).filter(({ kind, version }) => !version && !kind.endsWith('Template'));
 
 export interface WebhookOptions extends Omit<JudgeOptions, 'cluster'> {
   address: string | undefined;

@@ -6,11 +6,13 @@ import { text } from 'node:stream/consumers';
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { MAX_DEPTH, MAX_REVIEW_BYTES } from '../../src/webhook/review.ts';
+import { TEST_TIMEOUT_MS } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
 import { scratchFolder } from '../support/scratch.js';
 import { certificateFiles, HOST, patchOf, spawnWebhook, startWebhook } from './harness.js';
 import { brokenListener, powerVsCluster, reviewOf } from './samples.js';
 
+t.setTimeout(TEST_TIMEOUT_MS);
 const tls = await certificateFiles();
 const webhook = await startWebhook(t, tls.flags, tls.ca);
 const GOOD = reviewOf(powerVsCluster('alder'));
