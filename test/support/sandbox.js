@@ -2,7 +2,7 @@ import { clientEnvironment } from '../../src/sandbox/env-file.ts';
 import { CLI } from '../../src/sandbox/package-root.ts';
 import { attempt, run } from '../../src/sandbox/run.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
-import { forTests, TEST_TIMEOUT_MS } from './control-plane.js';
+import { allowTime, forTests } from './control-plane.js';
 import { scratchFolder } from './scratch.js';
 
 /**
@@ -12,7 +12,7 @@ import { scratchFolder } from './scratch.js';
  * The simulator and the webhook's Service live in the test's process, so never block it with `spawnSync`.
  */
 export async function sandbox(t, options = {}) {
-  t.setTimeout(TEST_TIMEOUT_MS);
+  allowTime(t);
   const started = await startSandbox({ dir: scratchFolder(), ...options });
   t.teardown(started.stop);
   const { plane, runner, simulatorUrl, releaseArguments, settled } = started;
