@@ -17,10 +17,10 @@ export async function stepBack(context: AgentContext, source: Source): Promise<v
   await live.setFinalizer(false);
 }
 
-/** Deletes what bears the source's mark but belongs to no load balancer that it has or wants. */
-export async function sweep(pass: Pass, driver: CloudDriver, prefix: string): Promise<void> {
+/** Deletes what bears the source's mark but belongs to no load balancer, unless one of `slots` is yet to use it. */
+export async function sweep(pass: Pass, driver: CloudDriver, prefix: string, slots: string[]): Promise<void> {
   const { description, memory, log, metrics } = pass;
-  const awaited = description.ending ? [] : description.loadBalancers.map(({ slot }) => markOf(prefix, slot));
+  const awaited = slots.map((slot) => markOf(prefix, slot));
   for (const leftover of await driver.findLeftovers(prefix, memory.unsureSince)) {
     if (awaited.includes(leftover.mark)) continue;
     const what = `${leftover.type} ${leftover.name}`;

@@ -66,13 +66,18 @@ async function syncWithCloud(pass: Pass, driver: CloudDriver): Promise<Outcome> 
   const live = await confirmSource(pass, source);
   if (ending && found.length === 0) {
     await confirmContext(pass, []);
-    await sweep(pass, driver, prefix);
+    await sweep(pass, driver, prefix, []);
     return finish(pass);
   }
   const steps = await act(pass, driver, found, live);
   const outcome = await conclude(pass, driver, found, { live, steps });
   const nothingInDoubt = found.every(({ wanted }) => wanted) && description.obstacles.length === 0 && !outcome.failed;
-  if (mode === 'own' && !memory.swept && nothingInDoubt) await sweep(pass, driver, prefix);
+  if (mode === 'own' && !memory.swept && nothingInDoubt) {
+    // A create call may be the first to find that the name is taken, and its security group is then of no use.
+    const slots = found.filter(({ problem }) => problem?.reason !== 'Conflict').map(({ slot }) => slot);
+    await sweep(pass, driver, prefix, slots);
+    if (slots.length === 0 && !ledgerOf(pass).loadBalancers) await live.setFinalizer(false);
+  }
   return outcome;
 }
 

@@ -1,7 +1,10 @@
 // Fits what is wanted to the load balancer as it stands, before the two are compared.
-import type { ActualListener, ActualLoadBalancer } from '../../cloud/load-balancer.ts';
+import type { ActualLoadBalancer } from '../../cloud/load-balancer.ts';
+import { protectEndpoint } from './endpoint.ts';
+import { renamePool } from './rename-pool.ts';
 import {
   memberKey,
+  poolNamed,
   refersTo,
   type ListedMembership,
   type Note,
@@ -18,56 +21,22 @@ export function bind(input: PlanInput, notes: Note[]): WantedLoadBalancer {
   let wanted = input.wanted;
   for (const { port } of input.wanted.listeners) {
     const listener = wanted.listeners.find((candidate) => candidate.port === port);
-    const present = actual.listeners.find((candidate) => candidate.port === port);
-    if (!listener) continue;
-    if (listener.foreign && !present?.pool) wanted = withoutListener(wanted, listener);
-    else if (present?.pool && keepsItsPool({ ...input, wanted }, listener, present)) {
-      if (!pool(wanted, listener.pool)?.generatedName) {
-        const message = `Listener ${port} is the endpoint, so it keeps its pool ${present.pool}`;
-        notes.push({ reason: 'EndpointProtected', message, holds: true });
-      }
-      wanted = renamePool(wanted, listener, present.pool);
+    const attached = actual.listeners.find((candidate) => candidate.port === port)?.pool;
+    if (listener?.foreign && !attached) wanted = withoutListener(wanted, listener);
+    else if (listener && attached && port !== endpointPort && willDo({ ...input, wanted }, listener, attached)) {
+      wanted = renamePool(wanted, listener, attached);
     }
   }
-  const endpoint = actual.listeners.find((listener) => listener.port === endpointPort);
-  if (endpoint) wanted = keepProtocol(wanted, endpoint, actual, notes);
+  wanted = protectEndpoint({ ...input, wanted }, notes);
   if (wanted.onePool && actual.pools.length > 0) wanted = withoutNewPools(wanted, actual);
   return withListedMembers(wanted, input.roster, actual);
 }
 
-function pool<Pool extends { name: string }>(holder: { pools: Pool[] }, name: string | undefined): Pool | undefined {
-  return holder.pools.find((candidate) => candidate.name === name);
-}
-
-function keepsItsPool(input: PlanInput, listener: WantedListener, present: ActualListener): boolean {
-  const { wanted, actual } = input;
-  if (present.pool === listener.pool) return false;
-  const named = pool(actual, listener.pool);
-  if (present.port === input.endpointPort) {
-    // The endpoint moves only to a pool that is known to serve, or off one that does not.
-    const keys = new Set(pool(wanted, listener.pool)?.members.map(memberKey));
-    const serves = named?.members.some((member) => member.health !== 'faulted' && keys.has(memberKey(member)));
-    const served = pool(actual, present.pool)?.members.some((member) => member.health !== 'faulted');
-    return !named || (!serves && served === true);
-  }
-  if (pool(wanted, present.pool)) return false;
-  return listener.foreign === true || (!named && !input.owned && pool(wanted, listener.pool)?.generatedName === true);
-}
-
-/** Gives the listener's pool another name. A listener that wanted a pool of that name is left as it is. */
-function renamePool(wanted: WantedLoadBalancer, listener: WantedListener, name: string): WantedLoadBalancer {
-  const own = pool(wanted, listener.pool);
-  const others = wanted.pools.filter((candidate) => candidate !== own && candidate.name !== name);
-  const rename = (old: string): string => (old === listener.pool ? name : old);
-  return {
-    ...wanted,
-    pools: own ? [{ ...own, name }, ...others] : others,
-    listeners: wanted.listeners.map((other) => {
-      const routes = other.routes.map((route) => ({ ...route, pool: rename(route.pool) }));
-      if (other === listener) return { ...other, routes, pool: name };
-      return other.pool === name ? { ...other, pool: undefined, foreign: true } : { ...other, routes };
-    }),
-  };
+/** Whether the pool that a listener has can stand for the one that is wanted. The provider fills it either way. */
+function willDo({ wanted, actual, owned }: PlanInput, listener: WantedListener, attached: string): boolean {
+  if (poolNamed(wanted, attached)) return false;
+  const anyName = !owned && !poolNamed(actual, listener.pool) && poolNamed(wanted, listener.pool)?.generatedName;
+  return listener.foreign === true || anyName === true;
 }
 
 function withoutListener(wanted: WantedLoadBalancer, listener: WantedListener): WantedLoadBalancer {
@@ -79,40 +48,12 @@ function withoutListener(wanted: WantedLoadBalancer, listener: WantedListener): 
 }
 
 function withoutNewPools(wanted: WantedLoadBalancer, actual: ActualLoadBalancer): WantedLoadBalancer {
-  const lacksPool = (listener: WantedListener): boolean => !pool(actual, listener.pool);
+  const lacksPool = (listener: WantedListener): boolean => !poolNamed(actual, listener.pool);
   const [only, ...more] = actual.pools;
   return wanted.listeners.filter(lacksPool).reduce((fitted, listener) => {
     const unused = only && more.length === 0 && !actual.listeners.some((other) => other.pool === only.name);
     return unused ? renamePool(fitted, listener, only.name) : withoutListener(fitted, listener);
   }, wanted);
-}
-
-/** Another protocol would take a new listener, and the endpoint would be down in between. */
-function keepProtocol(
-  wanted: WantedLoadBalancer,
-  endpoint: ActualListener,
-  actual: ActualLoadBalancer,
-  notes: Note[],
-): WantedLoadBalancer {
-  const listener = wanted.listeners.find(({ port }) => port === endpoint.port);
-  if (!listener || listener.foreign) return wanted;
-  const own = pool(wanted, listener.pool);
-  const present = endpoint.pool === listener.pool ? pool(actual, endpoint.pool) : undefined;
-  const protocol =
-    present?.settings.protocol ??
-    (listener.protocol === endpoint.protocol ? own?.settings?.protocol : endpoint.protocol);
-  if (listener.protocol === endpoint.protocol && (!own?.settings || own.settings.protocol === protocol)) return wanted;
-  const message = `Listener ${endpoint.port} is the endpoint, so it and its pool keep their protocol`;
-  notes.push({ reason: 'EndpointProtected', message, holds: true });
-  return {
-    ...wanted,
-    listeners: wanted.listeners.map((other) =>
-      other === listener ? { ...other, protocol: endpoint.protocol } : other,
-    ),
-    pools: wanted.pools.map((other) =>
-      other === own && other.settings && protocol ? { ...other, settings: { ...other.settings, protocol } } : other,
-    ),
-  };
 }
 
 /** The memberships that machines list for one pool. A machine may name the load balancer as the spec or the cloud does. */
@@ -122,7 +63,7 @@ export function listedIn(
   actual: ActualLoadBalancer | undefined,
   poolName: string,
 ): ListedMembership[] {
-  const named = { id: actual && pool(actual, poolName)?.id, name: poolName };
+  const named = { id: actual && poolNamed(actual, poolName)?.id, name: poolName };
   const isHere = ({ loadBalancer }: ListedMembership): boolean =>
     refersTo(loadBalancer, wanted) || (actual !== undefined && refersTo(loadBalancer, actual));
   return roster.listed.filter((listed) => isHere(listed) && refersTo(listed.pool, named));

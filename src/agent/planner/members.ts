@@ -33,7 +33,7 @@ export function planMembers(
   const after = [...pool.members.filter((member) => !leaving.includes(member)).map(plainMember), ...joining];
 
   // A bulk replace may reset every member's health, which only a pool that serves nobody can afford.
-  const replaceable = wanted !== undefined && (wanted.bulk ?? !pool.members.some(isHealthy));
+  const replaceable = wanted !== undefined && (wanted.bulk === true || !pool.members.some(isHealthy));
   if (replaceable && joining.length + leaving.length > 1) {
     return { joining: [{ action: 'replace-members', pool: pool.name, members: after }], leaving: [], after };
   }

@@ -1,12 +1,12 @@
 // The planner: from what is wanted and what is there to an ordered list of changes.
 import type { Change, Creation, Edit } from '../../cloud/driver.ts';
-import type { ActualListener, ActualPool, Member, Site } from '../../cloud/load-balancer.ts';
+import type { ActualPool, Member, Site } from '../../cloud/load-balancer.ts';
 import { lacksSome, planAdditions, poolSpec } from './additions.ts';
 import { bind, withListedMembers } from './bind.ts';
 import { faultedPoolNotes, missingRuleNotes, ownRules, planRules, type Flows } from './firewall.ts';
 import { planMembers } from './members.ts';
 import { planRemovals } from './removals.ts';
-import type { Note, PlanInput, Roster, WantedLoadBalancer } from './wanted.ts';
+import { poolNamed, type Note, type PlanInput, type Roster, type WantedLoadBalancer } from './wanted.ts';
 
 export interface Plan {
   changes: Change[];
@@ -31,7 +31,7 @@ export function planCreation(asked: WantedLoadBalancer, roster: Roster, site: Si
       tags,
       pools: wanted.pools.flatMap(poolSpec),
       listeners: wanted.listeners.map((listener) => ({ ...listener, routes: [] })),
-      firewall: ownRules(wanted, flowsOf(wanted, [], new Map())),
+      firewall: ownRules(wanted, flowsOf(wanted, new Map())),
     },
   };
   const routes = wanted.listeners.flatMap(({ port, routes }) =>
@@ -47,13 +47,12 @@ export function planEdits(asked: PlanInput): Plan {
   const removals = planRemovals(input, notes);
 
   const staying = actual.pools.filter((pool) => !removals.pools.has(pool.name));
-  const wantedPool = ({ name }: ActualPool): WantedLoadBalancer['pools'][number] | undefined =>
-    wanted.pools.find((pool) => pool.name === name);
-  const vitalFirst = staying.toSorted((a, b) => Number(wantedPool(b)?.vital ?? 0) - Number(wantedPool(a)?.vital ?? 0));
-  const members = vitalFirst.map((pool) => ({ pool, ...planMembers(input, pool, wantedPool(pool), notes) }));
+  const rank = ({ name }: ActualPool): number => (poolNamed(wanted, name)?.vital ? 0 : 1);
+  const members = staying
+    .sort((a, b) => rank(a) - rank(b))
+    .map((pool) => ({ pool, ...planMembers(input, pool, poolNamed(wanted, pool.name), notes) }));
 
-  const kept = owned ? removals.listeners : [];
-  const flows = flowsOf(wanted, kept, new Map(members.map(({ pool, after }) => [pool, after])));
+  const flows = flowsOf(wanted, new Map(members.map(({ pool, after }) => [pool, after])));
   const ownGroup = owned && actual.securityGroups.find((group) => group.mark === owned.mark);
   const rules = ownRules(wanted, flows);
   const { opening, closing } = ownGroup ? planRules(ownGroup, rules) : { opening: [], closing: [] };
@@ -83,23 +82,25 @@ export function planEdits(asked: PlanInput): Plan {
   return { changes, notes, wanted };
 }
 
-/** `kept` are listeners that stay though the spec may not list them; `after` is each staying pool's final members. */
-function flowsOf(wanted: WantedLoadBalancer, kept: ActualListener[], after: Map<ActualPool, Member[]>): Flows {
-  const unlisted = kept.filter(({ port }) => !wanted.listeners.some((listener) => listener.port === port));
-  const staying = [...after.keys()];
-  const wantedPools = wanted.pools.map(({ name, settings, memberPort, members }) => {
-    const present = staying.find((pool) => pool.name === name);
-    const { protocol, monitor } = settings ?? present?.settings ?? { protocol: 'tcp' };
-    const all = [...members, ...((present && after.get(present)) ?? [])];
-    return { protocol, monitorPort: monitor?.port, memberPort, members: all };
+/** `after` has the final members of each pool that stays. */
+function flowsOf(wanted: WantedLoadBalancer, after: Map<ActualPool, Member[]>): Flows {
+  const names = new Set([
+    ...wanted.pools.map(({ name }) => name),
+    ...wanted.listeners.flatMap(({ pool }) => pool ?? []),
+  ]);
+  const pools = [...names].map((name) => {
+    const pool = poolNamed(wanted, name);
+    const present = [...after.keys()].find((candidate) => candidate.name === name);
+    const settings = pool?.settings ?? present?.settings;
+    const members = [...(pool?.members ?? []), ...((present && after.get(present)) ?? [])];
+    return {
+      protocol: settings?.protocol ?? 'tcp',
+      monitorPort: settings?.monitor.port,
+      memberPort: pool?.memberPort,
+      members,
+    };
   });
-  const keptPools = staying
-    .filter(({ name }) => unlisted.some((listener) => listener.pool === name))
-    .map((pool) => {
-      const { protocol, monitor } = pool.settings;
-      return { protocol, monitorPort: monitor.port, members: after.get(pool) ?? [] };
-    });
-  return { listeners: [...wanted.listeners, ...unlisted], pools: [...wantedPools, ...keptPools] };
+  return { listeners: wanted.listeners, pools };
 }
 
 function planPlacement({ wanted, actual, owned }: PlanInput): { attaching: Edit[]; rest: Edit[] } {

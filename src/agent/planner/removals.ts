@@ -41,10 +41,6 @@ function goes(input: PlanInput, listener: ActualListener, wanted: WantedListener
   const { port } = listener;
   // The protocol of a listener with a pool is fixed, so it is made anew.
   if (wanted) return !wanted.foreign && wanted.protocol !== listener.protocol;
-  if (port === input.endpointPort) {
-    notes.push({ reason: 'EndpointProtected', message: `Listener ${port} is the endpoint, so it stays`, holds: true });
-    return false;
-  }
   if (input.owned || input.accounted.listeners.includes(port)) return true;
   notes.push({ reason: 'Stray', message: `Listener ${port} is not in the spec and not ours to remove; it stays` });
   return false;

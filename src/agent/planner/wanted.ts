@@ -113,6 +113,13 @@ export function memberKey({ target, port }: Member): string {
   return `${target}:${port}`;
 }
 
+export function poolNamed<Pool extends { name: string }>(
+  holder: { pools: Pool[] },
+  name: string | undefined,
+): Pool | undefined {
+  return holder.pools.find((pool) => pool.name === name);
+}
+
 export function refersTo(reference: Reference, thing: { id?: string; name: string }): boolean {
   return reference.id ? reference.id === thing.id : reference.name === thing.name;
 }

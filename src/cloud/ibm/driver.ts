@@ -1,27 +1,17 @@
 import { CloudError, type CloudDriver, type Creation } from '../driver.ts';
 import type { Leftover, Summary } from '../load-balancer.ts';
 import { isMark } from '../mark.ts';
-import { SharedListing } from '../shared-listing.ts';
 import { ifFound, path, type IbmApi } from './api.ts';
 import { groupBody, loadBalancerBody } from './bodies.ts';
+import { Directory, type Listed } from './directory.ts';
 import { editLoadBalancer } from './edit.ts';
 import { IbmNetwork } from './network.ts';
-import { marksOf, readLoadBalancer, toSummary } from './read.ts';
+import { readLoadBalancer, toSummary } from './read.ts';
 import type { Named, WireGroup, WireLoadBalancer } from './wire.ts';
-
-interface Listed extends Named {
-  hostname: string;
-  marks: string[];
-}
 
 export function createIbmDriver(api: IbmApi): CloudDriver {
   const network = new IbmNetwork(api);
-  // IBM's list takes no filter, so every search reads the whole region.
-  const listing = new SharedListing<Listed>(() =>
-    api.pages('/load_balancers', (wire: WireLoadBalancer) => {
-      return { id: wire.id, name: wire.name, hostname: wire.hostname, marks: marksOf(wire) };
-    }),
-  );
+  const directory = new Directory(api);
 
   async function summarise(wire: WireLoadBalancer): Promise<Summary> {
     return toSummary(wire, await network.vpcOf(wire.subnets[0]?.id ?? ''));
@@ -33,8 +23,8 @@ export function createIbmDriver(api: IbmApi): CloudDriver {
   }
 
   async function search(test: (item: Listed) => boolean, notBefore: number): Promise<Summary[]> {
-    const hits = (await listing.since(notBefore)).filter(test);
-    return (await Promise.all(hits.map((hit) => get(hit.id)))).filter((hit) => hit !== undefined).filter(test);
+    const ids = new Set((await directory.since(notBefore)).filter(test).map(({ id }) => id));
+    return (await Promise.all([...ids].map(get))).filter((hit) => hit !== undefined).filter(test);
   }
 
   /** Group names are unique in a VPC, so a refusal may mean that an earlier try got this far. */
@@ -78,7 +68,9 @@ export function createIbmDriver(api: IbmApi): CloudDriver {
 
     async create(creation) {
       const body = loadBalancerBody(creation, await ensureGroup(creation));
-      return summarise(await api.write<WireLoadBalancer>('POST', '/load_balancers', body));
+      const made = await api.write<WireLoadBalancer>('POST', '/load_balancers', body);
+      directory.add(made);
+      return summarise(made);
     },
 
     async removeLeftover({ id }) {
