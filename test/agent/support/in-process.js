@@ -1,0 +1,32 @@
+// The real IBM driver on the simulator's core, with no socket between them.
+import { IbmApi } from '../../../src/cloud/ibm/api.ts';
+import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
+import { Simulator } from '../../../src/sandbox/simulator/simulator.ts';
+import { upstream } from '../../support/upstream.js';
+
+const ENDPOINTS = { iam: '', vpc: '/v1', resourceManager: '' };
+
+/** With no lock time, each write is done by the next call. */
+export function inProcessCloud(settings) {
+  const schemaFile = upstream('reference/ibm-vpc-api.schema.json');
+  const simulator = new Simulator({ lockMs: 0, schemaFile, ...settings });
+  const { body } = simulator.handle({
+    method: 'POST',
+    path: '/identity/token',
+    headers: { 'content-type': 'application/x-www-form-urlencoded' },
+    body: 'grant_type=urn:ibm:params:oauth:grant-type:apikey&apikey=test&response_type=cloud_iam',
+  });
+  const transport = {
+    accountId: async () => JSON.parse(Buffer.from(body.access_token.split('.')[1], 'base64url')).account.bss,
+    async send({ method, url, query, headers, body: sent }) {
+      const all = { ...headers, Authorization: `Bearer ${body.access_token}` };
+      return simulator.handle({
+        method,
+        path: `${url}?${new URLSearchParams(query)}`,
+        headers: all,
+        body: sent && JSON.stringify(sent),
+      });
+    },
+  };
+  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {})) };
+}
