@@ -38,10 +38,11 @@ export async function installCrds({ kubectl }: ControlPlane, crds: readonly Kube
   await kubectl(['apply', '--server-side', '--force-conflicts', '--validate=false', '--filename=-'], list);
 
   // `kubectl wait` takes a tenth of a second for each CRD, and fails on one that has no conditions yet.
-  const states = '{range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Established")].status} {end}';
+  const conditions = '{{range .items}}crd:{{range .status.conditions}} {{.type}}={{.status}}{{end}}{{end}}';
   await waitUntil('every CRD is established', async () => {
-    const listed = await kubectl(['get', 'customresourcedefinitions', `--output=jsonpath=${states}`]);
-    return listed.split(' ').every((state) => !state || state.endsWith('=True'));
+    const listed = await kubectl(['get', 'customresourcedefinitions', `--output=go-template=${conditions}`]);
+    const [, ...states] = listed.split('crd:');
+    return states.every((state) => state.includes('Established=True'));
   });
 }
 

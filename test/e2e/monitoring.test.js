@@ -1,80 +1,112 @@
+// A real Prometheus loads the chart's alerts, and scrapes the sandbox's webhook, agent and API server.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { run } from '../../src/sandbox/run.ts';
+import { Daemon } from '../../src/sandbox/daemon.ts';
+import { freePort } from '../../src/sandbox/ports.ts';
+import { answersOk } from '../../src/sandbox/probe.ts';
 import { EVERYTHING_ON, render } from '../chart/render.js';
 import { eventually } from '../support/eventually.js';
 import { createDemoObjects, demoObjects } from '../support/examples.js';
-import { samples } from '../support/metrics.js';
 import { sandbox } from '../support/sandbox.js';
 import { scratchFolder } from '../support/scratch.js';
 import { tool } from '../support/tools.js';
 import { sendBroken } from './traffic.js';
 
-const box = await sandbox(t);
 const chart = await render(EVERYTHING_ON);
 const { groups } = chart.all('PrometheusRule')[0].spec;
 const alerts = groups.flatMap(({ rules }) => rules);
 const { panels } = JSON.parse(chart.named('ConfigMap', 'lbwarden-dashboard').data['lbwarden.json']);
 const panelQueries = panels.flatMap(({ targets }) => targets.map(({ expr }) => expr.replace('$__rate_interval', '5m')));
 
-t.test('alerts and panels are valid, and each alert has an answer', async (t) => {
-  const ruleFile = join(scratchFolder(), 'rules.json');
-  const recorded = panelQueries.map((expr, index) => ({ record: `panel_${index}`, expr }));
-  writeFileSync(ruleFile, JSON.stringify({ groups: [...groups, { name: 'dashboard', rules: recorded }] }));
-  t.match(
-    await run(await tool('promtool'), ['check', 'rules', ruleFile], { env: {} }),
-    /SUCCESS/,
-    'every query is PromQL',
-  );
+const box = await sandbox(t);
+const [webhook] = box.webhooks();
+const address = `127.0.0.1:${await freePort()}`;
 
-  for (const { alert } of alerts)
-    t.match(readFileSync('docs/runbook.md', 'utf8'), alert, `the runbook answers ${alert}`);
+/** What the Prometheus Operator would make of the ServiceMonitor and its Services. */
+function scrapeConfigs() {
+  const { jobLabel, endpoints } = chart.all('ServiceMonitor')[0].spec;
+  const own = [webhook, ...box.agents()].map(({ component, ports }) => ({
+    job_name: chart.named('Service', `lbwarden-${component}-metrics`).metadata.labels[jobLabel],
+    honor_labels: endpoints[0].honorLabels,
+    static_configs: [{ targets: [`127.0.0.1:${ports.metrics}`] }],
+  }));
+  const access = { scheme: 'https', bearer_token: box.token, tls_config: { ca_file: box.caFile } };
+  const apiServer = {
+    job_name: 'apiserver',
+    scrape_interval: '5s',
+    static_configs: [{ targets: [new URL(box.url).host] }],
+  };
+  return [...own, { ...apiServer, ...access }];
+}
+
+async function startPrometheus() {
+  const dir = scratchFolder();
+  const global = { scrape_interval: '2s', evaluation_interval: '1s' };
+  writeFileSync(join(dir, 'rules.json'), JSON.stringify({ groups }));
+  writeFileSync(
+    join(dir, 'config.json'),
+    JSON.stringify({ global, rule_files: ['rules.json'], scrape_configs: scrapeConfigs() }),
+  );
+  const daemon = new Daemon({
+    name: 'prometheus',
+    program: await tool('prometheus'),
+    args: [`--config.file=${dir}/config.json`, `--storage.tsdb.path=${dir}/data`, `--web.listen-address=${address}`],
+    env: {},
+    logFile: join(dir, 'log'),
+    probe: () => answersOk(`http://${address}/-/ready`),
+  });
+  await daemon.start();
+  return daemon;
+}
+
+async function ask(path, parameters) {
+  const { data, error } = await (
+    await fetch(`http://${address}/api/v1/${path}?${new URLSearchParams(parameters)}`)
+  ).json();
+  if (error) throw new Error(error);
+  return data;
+}
+
+const activeAlerts = async () => (await ask('alerts')).alerts.map(({ labels }) => labels.alertname);
+const alertRises = (name) => eventually(async () => (await activeAlerts()).includes(name), { what: name });
+
+/** Whether a series matches the query's selector and has the labels that the query groups by. */
+async function hasSeries(query) {
+  const [selector] = /\b(up|lbwarden_\w+|apiserver_\w+)\b(\{.*?\})?/s.exec(query);
+  const grouped = /by \((.*?)\)/.exec(query)?.[1].split(', ') ?? [];
+  const series = await ask('series', { 'match[]': selector });
+  return series.some((labels) => grouped.every((label) => label in labels));
+}
+
+t.test('alerts and panels work on live metrics', async (t) => {
+  const prometheus = await startPrometheus();
+  t.teardown(() => prometheus.stop('SIGKILL'));
+  await createDemoObjects(box.api, 'cluster');
+  await eventually(async () => (await box.api.get(demoObjects('cluster')[1])).status?.initialization?.provisioned);
+  await eventually(async () => (await activeAlerts()).length === 0, { what: 'a healthy install to raise no alert' });
+  await sendBroken(box.api);
+  await eventually(() => hasSeries('lbwarden_admission_findings_total'));
+
+  await webhook.daemon.stop('SIGKILL');
+  await alertRises('LbwardenWebhookDown');
+  const [, broken] = demoObjects('service');
+  broken.spec.ports[0].protocol = 'SCTP';
+  await box.api.create(broken);
+  await alertRises('LbwardenAuditErrors');
+  await box.simulator('PATCH', '/sim/settings', { rates: { serverError: 1 } });
+  await eventually(
+    async () => (await sendBroken(box.api)) && (await activeAlerts()).includes('LbwardenWebhookFailingClosed'),
+  );
+  await alertRises('LbwardenWebhookFailingOpen');
+  await alertRises('LbwardenSyncFailing');
+
+  for (const query of [...alerts.map(({ expr }) => expr), ...panelQueries]) {
+    await ask('query', { query });
+    t.ok(await hasSeries(query), query);
+  }
 });
 
-t.test('they use only series that exist', async (t) => {
-  // Series appear with use: a sync, a denial, calls that fail open and closed, and a stored fault.
-  await createDemoObjects(box.api, 'cluster');
-  const [webhook] = box.webhooks();
-  await webhook.daemon.stop('SIGKILL');
-  await sendBroken(box.api);
-  const sctp = demoObjects('service')[1];
-  sctp.spec.ports[0].protocol = 'SCTP';
-  await box.api.create(sctp);
-  await webhook.daemon.start();
-  await eventually(() => webhook.ready);
-  await sendBroken(box.api);
-
-  const jobs = chart
-    .all('Service')
-    .map(({ metadata }) => metadata.labels[chart.all('ServiceMonitor')[0].spec.jobLabel]);
-  async function scrape() {
-    const own = await Promise.all([webhook, ...box.agents()].map((replica) => replica.metrics()));
-    // Prometheus itself makes `up`, and the label `job`.
-    const up = jobs.filter(Boolean).map((job) => `up{job="${job}"} 1`);
-    return [...own, ...up, (await box.api.request('GET', '/metrics')).body].join('\n');
-  }
-
-  /** Whether a series has the query's metric, the labels that it groups by, and the values that it asks for. */
-  function hasSeries(text, query) {
-    const [, metric, matchers = ''] = /\b(up|lbwarden_\w+|apiserver_\w+)\b(?:\{(.*?)\})?/s.exec(query);
-    const grouped = (/by \((.*?)\)/.exec(query)?.[1].split(', ') ?? []).filter((label) => label !== 'job');
-    const wanted = [...matchers.matchAll(/(\w+)=(~?)"(.*?)"/g)];
-    const series = samples(text, metric);
-    const matches = ({ labels }) =>
-      wanted.every(([, name, isPattern, value]) =>
-        isPattern ? new RegExp(`^${value}$`).test(labels[name]) : labels[name] === value,
-      );
-    return series.some((each) => grouped.every((label) => label in each.labels) && matches(each));
-  }
-
-  await eventually(async () => (await box.simulator('GET', '/sim/state')).load_balancers.length === 2);
-  await box.simulator('PATCH', '/sim/settings', { rates: { serverError: 1 } });
-  let missing = [...alerts.map(({ expr }) => expr), ...panelQueries];
-  await eventually(async () => {
-    const text = await scrape();
-    missing = missing.filter((query) => !hasSeries(text, query));
-    return missing.length === 0;
-  }).catch(() => undefined);
-  t.strictSame(missing, [], 'the live processes export every metric and label that an alert or a panel uses');
+t.test('the runbook answers each alert', async (t) => {
+  for (const { alert } of alerts) t.match(readFileSync('docs/runbook.md', 'utf8'), `| \`${alert}\` |`);
 });

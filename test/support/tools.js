@@ -6,7 +6,7 @@ export const TOOLS = {
   helm3: { program: 'helm', packages: ['kubernetes-helm=3.19.0'] },
   helm4: { program: 'helm', packages: ['kubernetes-helm=4.2.0'] },
   moto_server: { program: 'moto_server', packages: ['moto=5.1.22', 'flask', 'flask-cors'] },
-  promtool: { program: 'promtool', packages: ['prometheus=2.34.0'] },
+  prometheus: { program: 'prometheus', packages: ['prometheus=2.34.0'] },
 };
 
 /**

@@ -26,6 +26,7 @@
   "IBMCLOUD_IAM_PROFILE_NAME" $profile.name
   "HTTPS_PROXY" $agent.proxy.httpsProxy
   "NO_PROXY" $agent.proxy.noProxy
+  "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED" (ternary "true" "" $agent.aws.enabled)
 -}}
 terminationGracePeriodSeconds: 30
 args:
