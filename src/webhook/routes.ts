@@ -1,4 +1,5 @@
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { setImmediate } from 'node:timers/promises';
 import { Router, type Request, type Response } from 'express';
 import getRawBody from 'raw-body';
 import { messageOf, printable } from '../model/text.ts';
@@ -44,6 +45,7 @@ async function answer(
   let verdict: Answered['verdict'];
   try {
     const body = await getRawBody(request, { limit: MAX_REVIEW_BYTES, length: request.headers['content-length'] });
+    await endOfTurn();
     review = readReview(body.toString());
     decision = await judge(webhook, review);
     send(response, 200, 'application/json', replyTo(review.uid, decision));
@@ -66,6 +68,17 @@ async function answer(
   }
   const seconds = (performance.now() - began) / 1000;
   metrics.answered({ webhook, kind: review?.kind, verdict, findings: decision.findings, seconds });
+}
+
+let turn: Promise<void> | undefined;
+
+/**
+ * Reviews that arrive in one turn of the event loop wait for its end, so that all are judged and then all answered.
+ * Alternating with the kernel's network code would run the rules on cold CPU caches each time. A lone review waits
+ * for microseconds.
+ */
+function endOfTurn(): Promise<void> {
+  return (turn ??= setImmediate().then(() => (turn = undefined)));
 }
 
 function logDenial(log: Log, review: Review, { findings }: Decision): void {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { connectIfConfigured, type Connection } from '../../kube/connect.ts';
+import { keepHeapSmall } from '../../telemetry/heap.ts';
 import { createLog, type Log } from '../../telemetry/log.ts';
 import { certificateFiles } from '../../webhook/certificates/files.ts';
 import type { CertificateSource } from '../../webhook/certificates/key-pair.ts';
@@ -47,6 +48,7 @@ export function define(command: Command): void {
 }
 
 async function serve(flags: Flags): Promise<void> {
+  keepHeapSmall();
   const log = createLog(flags.logLevel);
   const signal = shutdownSignal();
   const connection = connectIfConfigured(flags);
