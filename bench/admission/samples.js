@@ -112,7 +112,11 @@ export const EACH_KIND = [
   created(STORED.apiVersion, 'IBMPowerVSClusterTemplate', {
     template: { spec: objects.powerVsCluster('sample').spec },
   }),
-  created(V1BETA2, 'IBMVPCCluster', { region: 'us-south', controlPlaneLoadBalancer: { name: VPC_BALANCER.name }, network: { loadBalancers: [VPC_BALANCER] } }),
+  created(V1BETA2, 'IBMVPCCluster', {
+    region: 'us-south',
+    controlPlaneLoadBalancer: { name: VPC_BALANCER.name },
+    network: { loadBalancers: [VPC_BALANCER] },
+  }),
   created(V1BETA2, 'AWSCluster', { region: 'us-east-1', controlPlaneLoadBalancer: AWS_BALANCER }),
   ...machinePair(0, 0).map(getsProviderId),
   getsProviderId(objectOf(V1BETA2, 'IBMVPCMachine', { providerID: VPC_ID })),

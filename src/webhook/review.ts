@@ -23,9 +23,14 @@ export interface Review {
   oldObject: KubeObject | undefined;
 }
 
-/** The sender's fault. */
-export class MalformedReview extends Error {
-  readonly status = 400;
+/** The sender's fault, with the HTTP status that says so. */
+export class RefusedReview extends Error {
+  constructor(
+    message: string,
+    readonly status = 400,
+  ) {
+    super(message);
+  }
 }
 
 interface Request {
@@ -68,10 +73,10 @@ const isReview = ajv.compile<{ request: Request }>({
   },
 });
 
-/** Checks the envelope alone: what is inside the objects is for the rules to judge. Throws MalformedReview. */
+/** Checks the envelope alone: what is inside the objects is for the rules to judge. Throws RefusedReview. */
 export function readReview(body: string): Review {
   const review = parse(body);
-  if (!isReview(review)) throw new MalformedReview(ajv.errorsText(isReview.errors, { dataVar: 'review' }));
+  if (!isReview(review)) throw new RefusedReview(ajv.errorsText(isReview.errors, { dataVar: 'review' }));
   const { request } = review;
   const { uid, operation, namespace = '', name = '' } = request;
   const judged = !request.subResource && operation !== 'CONNECT';
@@ -91,7 +96,7 @@ export function readReview(body: string): Review {
 /** The request, not the object, is the authority on type and namespace. */
 function objectOf(request: Request, field: 'object' | 'oldObject'): KubeObject {
   const object = request[field];
-  if (!object) throw new MalformedReview(`review/request must have ${field} on ${request.operation}`);
+  if (!object) throw new RefusedReview(`review/request must have ${field} on ${request.operation}`);
   const { group, version, kind } = request.kind;
   object.apiVersion = group ? `${group}/${version}` : version;
   object.kind = kind;
@@ -101,10 +106,10 @@ function objectOf(request: Request, field: 'object' | 'oldObject'): KubeObject {
 }
 
 function parse(body: string): unknown {
-  if (nestsDeeperThan(MAX_DEPTH, body)) throw new MalformedReview(`the review nests deeper than ${MAX_DEPTH} levels`);
+  if (nestsDeeperThan(MAX_DEPTH, body)) throw new RefusedReview(`the review nests deeper than ${MAX_DEPTH} levels`);
   try {
     return JSON.parse(body);
-  } catch (error) {
-    throw new MalformedReview('the review is not JSON', { cause: error });
+  } catch {
+    throw new RefusedReview('the review is not JSON');
   }
 }

@@ -1,13 +1,13 @@
-import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import type { RequestListener, ServerResponse } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
 import { Router, type Request, type Response } from 'express';
-import getRawBody from 'raw-body';
-import { messageOf, printable } from '../model/text.ts';
+import { printable } from '../model/text.ts';
 import type { Log } from '../telemetry/log.ts';
+import { createBodyReader } from './body.ts';
 import { denies, type Decision, type Judge, type Webhook } from './judge.ts';
 import type { Answered, WebhookMetrics } from './metrics.ts';
 import { replyTo, verdictOf } from './reply.ts';
-import { MAX_REVIEW_BYTES, readReview, type Review } from './review.ts';
+import { readReview, RefusedReview, type Review } from './review.ts';
 
 /** Enough to recognise a denial by. The reply has them all. */
 const MAX_LOGGED_FIELDS = 10;
@@ -21,10 +21,11 @@ export interface RouteOptions {
 /** A bare Router: an `express()` app would swap the prototypes of each request, at half the throughput. */
 export function admissionRoutes(options: RouteOptions): RequestListener {
   const router = Router();
+  const readBody = createBodyReader();
   for (const webhook of ['validate', 'mutate'] as const) {
     router
       .route(`/${webhook}`)
-      .post((request, response) => void answer(webhook, request, response, options))
+      .post((request, response) => void answer(webhook, readBody(request), response, options))
       .all((_request, response) => refuse(response.setHeader('allow', 'POST'), 405, 'send a review with POST'));
   }
   return (request, response) => {
@@ -35,7 +36,7 @@ export function admissionRoutes(options: RouteOptions): RequestListener {
 /** Never rejects. */
 async function answer(
   webhook: Webhook,
-  request: IncomingMessage,
+  arriving: Promise<Buffer>,
   response: ServerResponse,
   { judge, metrics, log }: RouteOptions,
 ): Promise<void> {
@@ -44,7 +45,7 @@ async function answer(
   let decision: Decision = { findings: [] };
   let verdict: Answered['verdict'];
   try {
-    const body = await getRawBody(request, { limit: MAX_REVIEW_BYTES, length: request.headers['content-length'] });
+    const body = await arriving;
     await endOfTurn();
     review = readReview(body.toString());
     decision = await judge(webhook, review);
@@ -52,13 +53,12 @@ async function answer(
     verdict = verdictOf(decision);
     if (verdict === 'denied') logDenial(log, review, decision);
   } catch (error) {
-    const { status } = error as { status?: number };
-    if (!review && status !== undefined && status < 500) {
+    if (error instanceof RefusedReview) {
       verdict = 'malformed';
-      // Discard what is still coming: hanging up on a sender in mid-write would lose it this reply.
-      request.resume();
-      refuse(response, status, status === 413 ? `a review is at most ${MAX_REVIEW_BYTES} bytes` : messageOf(error));
-      log.debug({ webhook, status, error: messageOf(error) }, 'malformed review');
+      // With this header the API server repeats the call by itself.
+      if (error.status === 429) response.setHeader('retry-after', '1');
+      refuse(response, error.status, error.message);
+      log.debug({ webhook, status: error.status, error: error.message }, 'refused a review');
     } else {
       verdict = 'error';
       // Not a denial, so that the webhook's failurePolicy decides.

@@ -6,7 +6,7 @@ import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
 import { createJudge } from '../../src/webhook/judge.ts';
 import { nestsDeeperThan } from '../../src/webhook/nesting.ts';
 import { replyTo } from '../../src/webhook/reply.ts';
-import { MalformedReview, MAX_DEPTH, readReview } from '../../src/webhook/review.ts';
+import { RefusedReview, MAX_DEPTH, readReview } from '../../src/webhook/review.ts';
 import { apiService, brokenListener, hostedControlPlane, powerVsCluster, reviewOf } from './samples.js';
 
 const RUNS = { seed: 20260101, numRuns: 3000 };
@@ -26,7 +26,7 @@ function outcomeOf(body) {
     try {
       review = readReview(body);
     } catch (error) {
-      if (error instanceof MalformedReview) return 'refused';
+      if (error instanceof RefusedReview) return 'refused';
       throw error;
     }
     const decision = judge(webhook, review);

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
+import { MAX_BUFFERED_BYTES } from '../../src/webhook/body.ts';
 import { MAX_DEPTH, MAX_REVIEW_BYTES } from '../../src/webhook/review.ts';
 import { TEST_TIMEOUT_MS } from '../support/control-plane.js';
 import { eventually } from '../support/eventually.js';
@@ -103,6 +104,20 @@ t.test('the size limit is exact, and a refusal does not wait for the body', asyn
   t.has(await webhook.validate(GOOD), { allowed: true });
 });
 
+t.test('too many large reviews at once are told to retry, while ordinary ones go on', async (t) => {
+  const body = JSON.stringify(GOOD).padEnd(MAX_REVIEW_BYTES);
+  const unfinished = Array.from({ length: Math.ceil(MAX_BUFFERED_BYTES / MAX_REVIEW_BYTES) }, () =>
+    webhook.open('/validate').on('error', () => undefined),
+  );
+  for (const call of unfinished) call.write(body);
+  const [refusal] = await Promise.any(unfinished.map((call) => once(call, 'response')));
+  t.same([refusal.statusCode, refusal.headers['retry-after']], [429, '1']);
+  t.has(await webhook.validate(GOOD), { allowed: true });
+  for (const call of unfinished) call.destroy();
+  const passes = async () => (await webhook.send('/validate', body)).status === 200;
+  await t.resolves(eventually(passes), 'senders that hang up give their share back');
+});
+
 t.test('senders cannot add metric series', async (t) => {
   for (const kind of ['Unheard', 'constructor']) await webhook.validate(reviewOf({ apiVersion: 'x/v1', kind }));
   const metrics = await webhook.metrics();
@@ -114,7 +129,7 @@ t.test('a new policy applies without a restart', async (t) => {
   const rule = /^\[(.+?)\]/.exec((await webhook.validate(BROKEN)).status.details.causes[0].message)[1];
   const file = join(scratchFolder(), 'policy.yaml');
   const setMode = (mode) => {
-    writeFileSync(`${file}.new`, JSON.stringify({ rules: { [rule]: mode } }));
+    writeFileSync(`${file}.new`, JSON.stringify({ version: 1, rules: { [rule]: mode } }));
     renameSync(`${file}.new`, file);
   };
   setMode('enforce');
