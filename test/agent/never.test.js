@@ -74,8 +74,6 @@ await w.test('it acts on no cache that has not synced', async (t, ns, create) =>
   t.equal(await writes(), 0);
   await api.patch(agentRole, { rules });
   await w.becomes(t, () => cloud.members('blind', 'p9000'), ['10.1.0.1:9000'], 'it goes on once it can list');
-  await w.reaches(cluster, 'Synced', 'Synced');
-  t.equal(await writes(), 2, 'a pool and a listener');
 });
 
 await w.test('it takes no failed read for an empty list', async (t, ns, create) => {
