@@ -84,7 +84,8 @@ function ibmLoadBalancers(
         ...(listed.length > 0 ? ['machines that list its pool'] : []),
       ].join(', and ');
       const name = listenerName(protocol, port, api);
-      return { name, selects, field: declared?.field, members: indexes([...selected, ...listed]) };
+      const invalid = declared?.selector?.problems.length ? 'its selector is invalid' : undefined;
+      return { name, selects: invalid ?? selects, field: declared?.field, members: indexes([...selected, ...listed]) };
     }),
   }));
 }

@@ -1,4 +1,5 @@
 import { dump } from 'js-yaml';
+import { printable } from '../../model/text.ts';
 import { kindFor, OPEN_REPORTS, reportContent, reportName, reportObject } from '../policy-report.ts';
 import { problemText, type Report } from '../report.ts';
 
@@ -29,5 +30,7 @@ export function renderOpenReports({ objects, problems, time }: Report): string {
       })),
     });
   }
-  return dump({ apiVersion: 'v1', kind: 'List', items }, { noRefs: true, lineWidth: -1, seqNoIndent: true });
+  const yaml = dump({ apiVersion: 'v1', kind: 'List', items }, { noRefs: true, lineWidth: -1, seqNoIndent: true });
+  // js-yaml escapes control characters, but not those that turn the direction of text.
+  return yaml.replace(/\p{Bidi_Control}/gu, printable);
 }

@@ -34,6 +34,8 @@ function html(tag, properties, ...children) {
 }
 const badge = (tone, text) => html('span', { className: `badge ${tone}` }, text);
 const soft = (text) => html('span', { className: 'soft' }, text);
+/** The catalogue marks code with backticks. */
+const withCode = (text) => text.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
 
 function ruleLink(rule) {
   const onclick = () => {
@@ -60,10 +62,10 @@ function findingRow({ object, outcome, rule, field, message, fix, place, excepti
     { className: 'finding' },
     badge(outcome, outcome),
     heading(object, ruleLink(rule)),
-    html('p', {}, message),
+    html('p', {}, html('code', { className: 'soft' }, `${field}: `), message),
     html('p', {}, soft('Fix: '), fix),
     exception && html('p', {}, soft('Exception: '), exception),
-    html('code', { className: 'soft' }, [place, field].filter(Boolean).join(' · ')),
+    place && html('p', { className: 'soft' }, place),
   );
 }
 
@@ -166,7 +168,12 @@ function drawRules() {
       bar.style.width = `${(100 * count) / most}%`;
       return bar;
     });
-    const about = html('details', {}, html('summary', {}, summary), html('p', { className: 'soft' }, reason));
+    const about = html(
+      'details',
+      {},
+      html('summary', {}, ...withCode(summary)),
+      html('p', { className: 'soft' }, ...withCode(reason)),
+    );
     document
       .querySelector('#rules tbody')
       .append(

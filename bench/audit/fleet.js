@@ -1,0 +1,82 @@
+import { dump } from 'js-yaml';
+
+const INFRASTRUCTURE = 'infrastructure.cluster.x-k8s.io';
+const CLUSTERS_PER_NAMESPACE = 20;
+const MACHINES = ['control-plane-0', 'bootstrap', 'worker-0'];
+
+/** Each spoils one cluster. checks.rego looks for all of them. */
+const FAULTS = [
+  ({ listeners }) =>
+    (listeners[0].selector = { matchExpressions: [{ key: 'role', operator: 'Equals', values: ['a'] }] }),
+  ({ listeners }) => (listeners[0].selector = { matchLabels: { role: 'not a label value' } }),
+  ({ listeners }) => (listeners[0].selector = { matchLabels: { role: 'retired' } }),
+  ({ listeners }) => listeners.push({ port: 6443, protocol: 'tcp' }),
+  ({ listeners }) => (listeners[1].protocol = 'udp'),
+  ({ machines }) => (machines[0].spec.providerID = `ibmpowervs://cluster/${machines[0].metadata.name}`),
+  ({ machines }) => (machines[2].spec.providerID = machines[1].spec.providerID),
+];
+const FAULTY_EVERY = 20;
+
+const uuid = (a, b) => `${a.toString(16).padStart(8, '0')}-12d2-47f1-932e-${b.toString(16).padStart(12, '0')}`;
+
+function objectsOf(index) {
+  const name = `cluster-${index}`;
+  const namespace = `team-${Math.floor(index / CLUSTERS_PER_NAMESPACE)}`;
+  const labels = { 'cluster.x-k8s.io/cluster-name': name };
+  const listeners = [
+    { port: 22, protocol: 'tcp', selector: { matchLabels: { role: 'bootstrap' } } },
+    {
+      port: 443,
+      protocol: 'tcp',
+      selector: { matchExpressions: [{ key: 'role', operator: 'In', values: ['worker'] }] },
+    },
+  ];
+  const cluster = {
+    apiVersion: 'cluster.x-k8s.io/v1beta2',
+    kind: 'Cluster',
+    metadata: { name, namespace },
+    spec: { infrastructureRef: { apiGroup: INFRASTRUCTURE, kind: 'IBMPowerVSCluster', name } },
+  };
+  const infra = {
+    apiVersion: `${INFRASTRUCTURE}/v1beta3`,
+    kind: 'IBMPowerVSCluster',
+    metadata: { name, namespace, labels },
+    spec: {
+      topology: 'LoadBalancer',
+      zone: 'dal10',
+      resourceGroup: { type: 'Reference', reference: { name: 'platform' } },
+      vpc: { type: 'Provision', region: 'us-south', provision: { name: `${name}-vpc` } },
+      loadBalancers: [
+        { type: 'Provision', provision: { name: `${name}-public`, additionalListeners: listeners } },
+        { type: 'Provision', provision: { name: `${name}-private`, type: 'Private' } },
+      ],
+    },
+  };
+  const machines = MACHINES.map((machine, position) => ({
+    apiVersion: `${INFRASTRUCTURE}/v1beta3`,
+    kind: 'IBMPowerVSMachine',
+    metadata: {
+      name: `${name}-${machine}`,
+      namespace,
+      labels: {
+        ...labels,
+        role: machine.replace(/-0$/, ''),
+        ...(position === 0 && { 'cluster.x-k8s.io/control-plane': '' }),
+      },
+    },
+    spec: { providerID: `ibmpowervs://dal/dal10/${uuid(index, 0)}/${uuid(index, position + 1)}` },
+  }));
+  if (index % FAULTY_EVERY === 0) FAULTS[(index / FAULTY_EVERY) % FAULTS.length]({ listeners, machines });
+  return [cluster, infra, ...machines];
+}
+
+/** A Cluster, an IBMPowerVSCluster with two load balancers, and three machines each. One in twenty has a fault. */
+export const fleet = (clusters) => Array.from({ length: clusters }, (_, index) => objectsOf(index)).flat();
+
+const yaml = (value) => dump(value, { noRefs: true, seqNoIndent: true, lineWidth: -1 });
+
+export const LAYOUTS = {
+  'list.yaml': (items) => yaml({ apiVersion: 'v1', items, kind: 'List' }),
+  'documents.yaml': (items) => items.map(yaml).join('---\n'),
+  'list.json': (items) => JSON.stringify({ apiVersion: 'v1', items, kind: 'List' }),
+};

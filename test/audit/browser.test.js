@@ -1,0 +1,101 @@
+/* global document, DOMParser */
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+import t from 'tap';
+import { findOnPath } from '../../src/sandbox/run.ts';
+import { audit, folderWith } from './cli.js';
+import { BAD_OPERATOR, BOOTSTRAP, cluster, exceptionFor, machine, NO_MACHINE, yaml } from './objects.js';
+
+const executablePath =
+  process.env.CHROMIUM_PATH ?? ['chromium', 'chromium-browser', 'google-chrome'].map(findOnPath).find(Boolean);
+const options = { timeout: 300_000, skip: !executablePath && 'needs Chromium on PATH or in $CHROMIUM_PATH' };
+t.setTimeout(600_000);
+
+const browser =
+  executablePath && (await chromium.launch({ executablePath, args: ['--host-resolver-rules=MAP * ~NOTFOUND'] }));
+t.teardown(() => browser?.close());
+
+/** The page of an audit of these files. The test fails if it logs an error or asks for anything. */
+async function reportOf(t, files, ...args) {
+  const cwd = folderWith(files);
+  const path = join(cwd, 'report.html');
+  writeFileSync(path, (await audit(['in', ...args, '-o', 'html'], { cwd })).stdout);
+  const page = await browser.newPage();
+  page.setDefaultTimeout(120_000);
+  page.on('pageerror', (error) => t.fail(error.message));
+  page.on('console', (message) => t.fail(message.text()));
+  page.on('request', (request) => request.isNavigationRequest() || t.fail(request.url()));
+  await page.goto(pathToFileURL(path).href);
+  return page;
+}
+const texts = (page, selector) => page.locator(selector).allTextContents();
+
+t.test('totals, filters and pictures', options, async (t) => {
+  const workers = Array.from({ length: 9 }, (_, index) => machine('good', `worker-${index}`));
+  const good = [cluster('good', BOOTSTRAP), ...workers, machine('good', 'bootstrap'), machine('good', 'control-plane')];
+  const others = [
+    cluster('idle', BOOTSTRAP),
+    machine('idle', 'worker'),
+    cluster('old', BAD_OPERATOR),
+    cluster('bad', BAD_OPERATOR),
+  ];
+  const files = { 'in/a.yaml': yaml(...good, ...others), 'policy.yaml': exceptionFor('old') };
+  const page = await reportOf(t, files, '--policy', 'policy.yaml');
+  const names = (section) => texts(page, `#${section} h3`).then((all) => all.join(' ').replaceAll('default/', ''));
+
+  t.same(await texts(page, '#verdict, #totals dd'), ['Failed', '16', '1', '1', '1', '0']);
+  t.equal(await names('findings'), 'bad idle old');
+  t.equal(await names('clusters'), 'bad idle old good');
+  await page.getByLabel('Severity').selectOption('skipped');
+  t.match(await texts(page, '.finding'), [/old.*Exception: ticket 7/]);
+  await page.getByRole('button', { name: 'Clear' }).click();
+  await page.locator('#findings h3', { hasText: 'bad' }).waitFor();
+  await page.locator('#rules').getByRole('button', { name: NO_MACHINE }).click();
+  t.same([await names('findings'), await names('clusters')], ['idle', 'idle']);
+  t.match(await texts(page, '.listener.warning'), [/tcp 22.*0 of 1/s]);
+
+  await page.getByLabel('Rule').selectOption('');
+  await page.getByLabel('Search').fill('GOOD-boot');
+  t.same([await names('findings'), await names('clusters')], ['', 'good']);
+  const traced = async (port) => {
+    await page.locator('.listener', { hasText: `tcp ${port}` }).hover();
+    return (await texts(page, '.machine.traced title')).map((title) => title.split('\n')[0]);
+  };
+  t.same(await traced(22), ['good-bootstrap']);
+  t.same(await traced(6443), ['good-control-plane']);
+  t.equal(await page.locator('.machine').count(), 8);
+  await page.getByRole('button', { name: 'Show all 11 machines' }).click();
+  t.equal(await page.locator('.machine.idle').count(), 9);
+});
+
+t.test("users' text stays text in the page and in XML", options, async (t) => {
+  const odd = `</script><!--<i id=odd>&amp;"'$&{{data}}]]>\uFFFF`;
+  const files = {
+    'in/<i id=odd>.yaml': yaml(cluster(odd, { matchLabels: { [odd]: odd } }), machine(odd, odd)),
+    'in/<i>.json': '{',
+  };
+  const page = await reportOf(t, files);
+  t.same(await texts(page, '#verdict, #clusters h3'), ['Incomplete', `default/${odd}`]);
+  t.match(await texts(page, '#problems li'), ['in/<i>.json:1']);
+  t.equal(await page.locator('i').count(), 0);
+
+  const { stdout } = await audit(['in', '-o', 'junit'], { cwd: folderWith(files) });
+  const blank = await browser.newPage();
+  const parsed = await blank.evaluate((xml) => {
+    const root = new DOMParser().parseFromString(xml, 'text/xml');
+    return [root.querySelector('parsererror')?.textContent, root.querySelector('testcase')?.getAttribute('classname')];
+  }, stdout);
+  t.same(parsed, [undefined, `IBMPowerVSCluster default/${odd.replace('\uFFFF', '\uFFFD')}`]);
+});
+
+t.test('a fleet is drawn a page at a time, and all of it can be searched', options, async (t) => {
+  const items = Array.from({ length: 10_000 }, (_, index) => cluster(`c${index}`, BAD_OPERATOR));
+  const page = await reportOf(t, { 'in/a.json': JSON.stringify({ kind: 'List', items }) });
+  t.ok((await page.evaluate(() => document.querySelectorAll('*').length)) < 2000);
+  await page.locator('#findings').getByRole('button', { name: 'Next' }).click();
+  t.same(await texts(page, '#findings h2'), ['Findings 21–40 of 10,000']);
+  await page.getByLabel('Search').fill('c9999');
+  t.same(await texts(page, 'h3'), ['default/c9999', 'default/c9999']);
+});

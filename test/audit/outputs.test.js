@@ -1,0 +1,135 @@
+import { load } from 'js-yaml';
+import t from 'tap';
+import { showProgress } from '../../src/audit/progress.ts';
+import { audit, auditJson, folderWith } from './cli.js';
+import {
+  BAD_OPERATOR,
+  BOOTSTRAP,
+  cluster,
+  exceptionFor,
+  lineOf,
+  LISTENER,
+  machine,
+  NO_MACHINE,
+  SYNTAX,
+  yaml,
+} from './objects.js';
+
+t.setTimeout(600_000);
+const FILE = 'my fleet/a#1.yaml';
+const text = yaml(
+  cluster('bad', BAD_OPERATOR),
+  cluster('old', BAD_OPERATOR),
+  cluster('idle', BOOTSTRAP),
+  machine('idle', 'worker'),
+);
+const cwd = folderWith({ [FILE]: text, 'policy.yaml': exceptionFor('old'), 'broken.yaml': 'a: b: c' });
+const run = (format, ...more) => audit([FILE, ...more, '--policy', 'policy.yaml', '-o', format], { cwd });
+const line = lineOf(text, 'Equals');
+const column = text.split('\n')[line - 1].indexOf('operator') + 1;
+
+t.test('text', async (t) => {
+  const { status, stdout } = await run('text');
+  t.equal(status, 1);
+  t.match(stdout, `${FILE}:${line}:${column}: error [${SYNTAX}] IBMPowerVSCluster default/bad\n  ${LISTENER}`);
+  t.match(stdout, /skipped .* default\/old\n.*\n {2}fix: .+\n {2}exception: ticket 7\n/);
+  t.match(stdout, /\n4 objects judged: 1 error, 1 warning, 1 skipped\.\n$/);
+  t.notMatch(stdout, '\x1b');
+  t.match((await audit([FILE], { cwd, env: { FORCE_COLOR: '1' } })).stdout, '\x1b[31merror');
+});
+
+t.test('json', async (t) => {
+  const { summary, findings, skipped } = JSON.parse((await run('json')).stdout);
+  t.strictSame(summary, { objects: 4, errors: 1, warnings: 1, skipped: 1, problems: 0 });
+  t.strictSame(Object.keys(findings[0]), 'rule severity kind namespace name field message fix file line'.split(' '));
+  t.match(findings, [
+    { rule: SYNTAX, severity: 'error', kind: 'IBMPowerVSCluster', namespace: 'default', name: 'bad', file: FILE, line },
+    { rule: NO_MACHINE, severity: 'warning', name: 'idle' },
+  ]);
+  t.match(skipped, [{ name: 'old', reason: 'ticket 7' }]);
+  const clean = await audit(['-', '-o', 'json'], { input: yaml(cluster('good')) });
+  t.strictSame(Object.keys(JSON.parse(clean.stdout)), ['summary', 'findings']);
+});
+
+t.test('sarif', async (t) => {
+  const { version, runs } = JSON.parse((await run('sarif', 'broken.yaml')).stdout);
+  const [{ tool, results, invocations }] = runs;
+  t.equal(version, '2.1.0');
+  const region = { startLine: line, startColumn: column, endLine: line, endColumn: Number };
+  t.match(results, [
+    {
+      level: 'error',
+      locations: [{ physicalLocation: { artifactLocation: { uri: 'my%20fleet/a%231.yaml' }, region } }],
+    },
+    { level: 'note', suppressions: [{ justification: 'ticket 7' }] },
+    { level: 'warning' },
+  ]);
+  for (const { ruleId, ruleIndex } of results) {
+    const words = { text: /\w/ };
+    t.match(tool.driver.rules[ruleIndex], { id: ruleId, shortDescription: words, fullDescription: words, help: words });
+  }
+  t.match(invocations, [{ executionSuccessful: false, toolExecutionNotifications: [{ level: 'error' }] }]);
+
+  const moved = JSON.parse((await audit(['-', '-o', 'sarif'], { input: `\n\n${text}` })).stdout).runs[0].results;
+  const prints = (list) => list.map((it) => it.partialFingerprints.primaryLocationLineHash);
+  t.same(prints(moved), prints(results), 'fingerprints do not move with the lines');
+  t.equal(new Set(prints(results)).size, 3);
+});
+
+t.test('junit', async (t) => {
+  t.match(
+    (await run('junit', 'broken.yaml')).stdout,
+    '<testsuites name="lbwarden" tests="5" failures="1" errors="1" skipped="1">',
+  );
+  const { stdout } = await run('junit', '--fail-on', 'warning');
+  t.match(stdout, 'tests="4" failures="2" errors="0" skipped="1"');
+  t.match(stdout, '<skipped message="ticket 7">');
+});
+
+t.test('openreports', async (t) => {
+  t.match(load((await run('openreports', 'broken.yaml')).stdout).items, [
+    { kind: 'Report', scope: { name: 'bad' }, summary: { fail: 1 }, results: [{ policy: SYNTAX, result: 'fail' }] },
+    { summary: { fail: 0, skip: 1 }, results: [{ result: 'skip', properties: { exception: 'ticket 7' } }] },
+    { summary: { warn: 1 } },
+    { kind: 'ClusterReport', summary: { error: 1 } },
+  ]);
+});
+
+t.test('the exit status', async (t) => {
+  const input = yaml(cluster('idle', BOOTSTRAP), machine('idle', 'worker'));
+  t.equal((await audit(['-'], { input })).status, 0);
+  t.equal((await audit(['-', '--fail-on', 'warning'], { input })).status, 1);
+  t.match(await auditJson([FILE, '--warn-only'], { cwd }), { status: 0, summary: { errors: 0, warnings: 3 } });
+  const excepted = ['-', '--policy', 'policy.yaml', '--fail-on', 'warning'];
+  t.equal((await audit(excepted, { cwd, input: yaml(cluster('old', BAD_OPERATOR)) })).status, 0);
+  t.equal((await audit(['-', '-o', 'xml'])).status, 2);
+});
+
+t.test("users' text reaches no terminal as a control sequence", async (t) => {
+  const odd = 'a\x1b[2J\x9b\u202e\nb';
+  const folder = folderWith({
+    [`${odd}.yaml`]: yaml(cluster(odd, { matchLabels: { [odd]: odd } })),
+    [`${odd}.json`]: '{',
+  });
+  for (const format of ['text', 'json', 'sarif', 'junit', 'openreports', 'html']) {
+    const { status, stdout, stderr } = await audit(['.', '-o', format], { cwd: folder });
+    t.equal(status, 2);
+    t.notMatch((stdout + stderr).replaceAll('\n', ''), /[\p{Cc}\u202e]/u, format);
+  }
+});
+
+t.test('progress shows only on a long run, and a terminal is left clean', async (t) => {
+  const written = (isTTY, times) => {
+    let [output, now] = ['', 0];
+    const progress = showProgress({ isTTY, write: (part) => (output += part) }, () => now);
+    times.forEach((time, index) => {
+      now = time;
+      progress.update('read', 64 * (index + 1));
+    });
+    progress.clear();
+    return output;
+  };
+  t.equal(written(true, [900]), '');
+  t.equal(written(true, [900, 1100]), '\r\x1b[Klbwarden: 128 objects read\r\x1b[K');
+  t.equal(written(false, [1100, 11_000, 12_000]), 'lbwarden: 128 objects read\n');
+});
