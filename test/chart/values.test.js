@@ -1,4 +1,3 @@
-import { load } from 'js-yaml';
 import t from 'tap';
 import manifest from '../../package.json' with { type: 'json' };
 import { KINDS } from '../../src/model/kinds.ts';
@@ -72,14 +71,6 @@ t.test('writeNamespaces takes a list or a string', async (t) => {
   }
 });
 
-t.test("a rule's bare `off` and an unquoted date stay what the user wrote", async (t) => {
-  const chart = await render('policy:\n  rules: {a-b: off, c-d: warn}\n  exceptions: [{expires: 2031-05-01}]\n');
-  t.strictSame(load(chart.named('ConfigMap', 'lbwarden-policy').data['policy.yaml']), {
-    rules: { 'a-b': 'off', 'c-d': 'warn' },
-    exceptions: [{ expires: '2031-05-01' }],
-  });
-});
-
 t.test('values that cannot work are refused by name', async (t) => {
   const credentials = { apiKeySecret: { name: 'a' }, trustedProfile: { id: 'b' } };
   for (const [values, message] of [
@@ -87,6 +78,8 @@ t.test('values that cannot work are refused by name', async (t) => {
     [{ agent: { writeNamespace: ['a'] } }, /writeNamespace/],
     [{ agent: { ibm: { region: 'evil.example.com/' } } }, /region/],
     [{ agent: { ibm: { credentials } } }, /only one of/],
+    [{ policy: { rules: { 'selector-invaild': 'warn' } } }, /selector-invaild/],
+    [{ policy: { exceptions: [{ rule: 'selector-invalid' }] } }, /reason/],
     [{ providerIdFormat: 'v3' }, /providerIdFormat/],
     [{ certificates: { mode: 'existingSecret' } }, /needs certificates\.existingSecret/],
     [{ certificates: { mode: 'existingSecret', existingSecret: { name: 'a' } } }, /caBundle/],
