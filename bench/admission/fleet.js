@@ -49,7 +49,7 @@ export function machinePair(index, number) {
   const role = number < 3 ? { role: 'control', 'cluster.x-k8s.io/control-plane': '' } : { role: 'edge' };
   const labels = { [CLUSTER_NAME]: clusterName, 'cluster.x-k8s.io/deployment-name': `${clusterName}-md-0`, ...role };
   const metadata = { name, namespace: namespaceOf(index), labels };
-  const providerID = `ibmpowervs://us-south/dal10/${uuid(index)}/${uuid(seed)}`;
+  const providerID = `ibmpowervs://dal/dal10/${uuid(index)}/${uuid(seed)}`;
   const addresses = [
     { type: 'InternalDNS', address: name },
     { type: 'InternalIP', address: `192.168.${index % 250}.${number + 10}` },
