@@ -2,6 +2,22 @@
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 
+/**
+ * client-node's kubeconfig reader imports its whole generated API and node-fetch, for two methods that we never call.
+ * They would cost every command 9 MiB.
+ */
+const withoutGeneratedClient = {
+  name: 'without-generated-client',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ importer }) =>
+      /client-node.dist.config\.js$/.test(importer) ? { path: 'unused', namespace: 'unused' } : undefined,
+    );
+    onLoad({ filter: /./, namespace: 'unused' }, () => ({
+      contents: 'export let Headers, createConfiguration, ServerConfiguration;',
+    }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 await build({
   entryPoints: { lbwarden: 'src/cli/main.ts' },
@@ -17,6 +33,7 @@ await build({
   loader: { '.html': 'text', '.css': 'text' },
   // Bundled CommonJS libraries require Node's built-in modules.
   banner: { js: "import{createRequire as __cr}from'node:module';const require=__cr(import.meta.url);" },
+  plugins: [withoutGeneratedClient],
   logLevel: 'warning',
 });
 chmodSync('dist/lbwarden.js', 0o755);

@@ -8,6 +8,7 @@ import { AUDITED_KINDS, runBackgroundAudit } from '../../audit/background.ts';
 import { connect } from '../../kube/connect.ts';
 import { watchInventory } from '../../kube/inventory-cache.ts';
 import { runAsLeader } from '../../kube/lease.ts';
+import { keepHeapSmall } from '../../telemetry/heap.ts';
 import { createLog } from '../../telemetry/log.ts';
 import { serveProbes } from '../../telemetry/probes.ts';
 import { createRegistry } from '../../telemetry/process-metrics.ts';
@@ -45,6 +46,7 @@ export function define(command: Command): void {
 }
 
 async function run(flags: Flags): Promise<void> {
+  keepHeapSmall();
   const log = createLog(flags.logLevel);
   const signal = shutdownSignal();
   const settings = sourceSettings(flags);
