@@ -75,10 +75,10 @@ export default async function run({ quick }) {
   const [one, tenth] = [await sized(1), await sized(clusters / 10)];
   printTable(
     'Audit time by size, in seconds',
-    ['Input', '1 cluster', `${clusters / 10} clusters`, `${clusters} clusters`, 'Tenfold step, less start-up'],
+    ['Input', '1 cluster', `${clusters / 10} clusters`, `${clusters} clusters`, 'Last ÷ middle'],
     layouts.map((layout, index) => {
       const [small, medium, big] = [one, tenth, large].map((results) => results[index].seconds);
-      return [layout, small, medium, big, (big - small) / (medium - small)];
+      return [layout, small, medium, big, big / medium];
     }),
   );
 }

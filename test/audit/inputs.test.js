@@ -54,7 +54,11 @@ t.test('what kubectl would refuse does not pass for clean', async (t) => {
     [text.replace('role: worker', 'role: yes'), 'metadata.labels[role] is not a string'],
     [text.replace('apiVersion', 'apiversion'), 'has no apiVersion'],
     [text.replace('kind', 'Kind'), 'has no kind'],
-    [text.replace('  name:', '\u00a0\u00a0name:'), /has no metadata.name|cannot be parsed/],
+    [text.replace('  name:', '\u00a0\u00a0name:'), 'no-break spaces'],
+    [text.replace(/spec:.*/s, 'spec:\n\u00a0\u00a0providerID: x\n'), 'no-break spaces'],
+    [text.replace('IBMPowerVSMachine', 'IBMPowerVsMachine'), 'write IBMPowerVSMachine'],
+    [`\`\`\`yaml\n${text}\`\`\`\n`, 'Markdown fence'],
+    [`// a comment\n${JSON.stringify(good, null, 2)}`, 'JSON has no comments'],
   ]) {
     t.match(await piped(input), { status: 2, problems: [{ message }] });
   }

@@ -50,23 +50,19 @@ const object = fc.oneof(
     const { metadata, ...rest } = machine(clusterName, role);
     return { ...rest, metadata: { ...metadata, name }, spec: { providerID } };
   }),
-  fc
-    .tuple(name, name, fc.constantFrom(22, 6443))
-    .map(([name, infra, apiServerPort]) =>
-      core('Cluster', name, {
-        clusterNetwork: { apiServerPort },
-        infrastructureRef: { kind: 'IBMPowerVSCluster', name: infra },
-      }),
-    ),
-  fc
-    .tuple(name, name, providerID)
-    .map(([name, infra, providerID]) =>
-      core('Machine', name, {
-        clusterName: 'a',
-        providerID,
-        infrastructureRef: { kind: 'IBMPowerVSMachine', name: infra },
-      }),
-    ),
+  fc.tuple(name, name, fc.constantFrom(22, 6443)).map(([name, infra, apiServerPort]) =>
+    core('Cluster', name, {
+      clusterNetwork: { apiServerPort },
+      infrastructureRef: { kind: 'IBMPowerVSCluster', name: infra },
+    }),
+  ),
+  fc.tuple(name, name, providerID).map(([name, infra, providerID]) =>
+    core('Machine', name, {
+      clusterName: 'a',
+      providerID,
+      infrastructureRef: { kind: 'IBMPowerVSMachine', name: infra },
+    }),
+  ),
 );
 
 t.test('after any changes, the findings are those of a full audit', async (t) => {

@@ -4,7 +4,7 @@ import type { DocumentSpan, Span } from './span.ts';
 const [QUOTE, HASH, APOSTROPHE, COMMA, OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [
   34, 35, 39, 44, 91, 92, 93, 123, 125,
 ];
-const ITEMS_KEY = /"items"\s*:\s*(?=\[)/y;
+const ITEMS_KEY = /\s*"items"\s*:\s*(?=\[)/y;
 const OBJECT_START = /\s*(?=\{)/y;
 
 /**
@@ -28,7 +28,7 @@ function objectAt(text: string, start: number, end: number): DocumentSpan | unde
   let at = start;
   while (at !== -1 && (at === start || text.charCodeAt(at) === COMMA)) {
     const member = at + 1;
-    ITEMS_KEY.lastIndex = text.indexOf('"', member);
+    ITEMS_KEY.lastIndex = member;
     if (ITEMS_KEY.test(text)) list = itemsAt(text, ITEMS_KEY.lastIndex, end);
     at = entryEnd(text, list && list.end > member ? list.end : member, end);
   }
