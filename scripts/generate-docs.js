@@ -19,6 +19,7 @@ A finding reads \`[rule-id] field: what is wrong; what to do\`. \`lbwarden rules
 - Admission counts only the faults that a request adds, even when list entries move. An audit reports old faults too.
 - Under a paused Cluster or HostedCluster a create passes in silence, and so does the update that sets \`delete-for-move\`. That
   is how \`clusterctl move\` and restores carry old objects over.
+- A rule reports at most 100 errors and 100 warnings on one object.
 - In a file, a value that is still a \`\${VARIABLE}\` is not judged.
 - "Stops sync" means that the agent writes nothing for an object with that error, whatever the policy says.`;
 

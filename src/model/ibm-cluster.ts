@@ -1,7 +1,7 @@
 // IBMPowerVSCluster, IBMVPCCluster and their Templates. One apiVersion names two schemas, so shapes go by content.
-import { readFlatEntry, readUnionEntry, type LoadBalancerEntry } from './ibm-entry.ts';
+import { MAX_ENTRIES, readFlatEntry, readUnionEntry, type LoadBalancerEntry } from './ibm-entry.ts';
 import { readIbmStatus, type IbmClusterStatus, type Shape } from './ibm-status.ts';
-import { each, fields, isFields, reference, references, text, type Fields, type Reference } from './json.ts';
+import { capped, each, fields, isFields, reference, references, text, type Fields, type Reference } from './json.ts';
 import { clusterNameOf, readEndpoint, specOf, withMeta, type Endpoint, type Meta } from './meta.ts';
 import { CREATE_INFRA } from './names.ts';
 import type { KubeObject } from './object.ts';
@@ -75,7 +75,7 @@ function readEntries(spec: Fields, shape: Shape, field: string): readonly LoadBa
   }
   const readEntry = shape === 'powervs-union' ? readUnionEntry : readFlatEntry;
   const listed = shape === 'vpc-network' ? fields(spec.network).loadBalancers : spec.loadBalancers;
-  return each(listed, (entry, index) => readEntry(entry, `${field}[${index}]`));
+  return each(capped(listed, MAX_ENTRIES), (entry, index) => readEntry(entry, `${field}[${index}]`));
 }
 
 function unionReference(value: unknown): Reference | undefined {

@@ -1,5 +1,16 @@
 // One load balancer entry of an IBM cluster, in any of the provider's schemas.
-import { each, fields, integer, nonZero, reference, references, text, type Fields, type Reference } from './json.ts';
+import {
+  capped,
+  each,
+  fields,
+  integer,
+  nonZero,
+  reference,
+  references,
+  text,
+  type Fields,
+  type Reference,
+} from './json.ts';
 import { parseSelector, type Selector } from './selector.ts';
 
 export interface Listener {
@@ -45,6 +56,11 @@ export interface LoadBalancerEntry {
   securityGroups: readonly Reference[];
 }
 
+/** Of one entry, and as many pools: a hundred times IBM's quota. The schemas set no bound, so this one bounds memory. */
+export const MAX_LISTENERS = 1000;
+/** Twice what the provider's newest schema allows. */
+export const MAX_ENTRIES = 100;
+
 /** What the provider gives a pool that the spec does not describe. */
 export const DEFAULT_MONITOR = { type: 'tcp', delay: 5, timeout: 2, retries: 2 } as const;
 
@@ -84,9 +100,11 @@ export function readFlatEntry(entry: Fields, field: string): LoadBalancerEntry {
     id,
     reference: id !== undefined,
     public: entry.public !== false,
-    listeners: each(entry.additionalListeners, (item, i) => readListener(item, `${field}.additionalListeners[${i}]`)),
+    listeners: each(capped(entry.additionalListeners, MAX_LISTENERS), (item, i) =>
+      readListener(item, `${field}.additionalListeners[${i}]`),
+    ),
     listsListeners: Array.isArray(entry.additionalListeners),
-    pools: each(entry.backendPools, (item, i) => readPool(item, `${field}.backendPools[${i}]`)),
+    pools: each(capped(entry.backendPools, MAX_LISTENERS), (item, i) => readPool(item, `${field}.backendPools[${i}]`)),
     subnets: references(entry.subnets),
     securityGroups: references(entry.securityGroups),
   };

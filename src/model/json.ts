@@ -20,6 +20,11 @@ export function each<T>(value: unknown, readItem: (item: Fields, index: number) 
   return value.map((item, index) => readItem(fields(item), index));
 }
 
+/** Cuts a list one item past `max`, so that a rule can still tell that it is too long. */
+export function capped(value: unknown, max: number): unknown {
+  return Array.isArray(value) && value.length > max ? value.slice(0, max + 1) : value;
+}
+
 /** Go clients send '' for "unset", so that is undefined too. */
 export function text(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;

@@ -26,6 +26,8 @@ export interface Selector {
 
 export const OPERATORS: readonly string[] = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 
+/** A selector with this many is refused whatever else it holds, so the rest is not read. */
+const MAX_PROBLEMS = 100;
 const MAX_NAME = 63;
 const MAX_PREFIX = 253;
 const NAME = /^[A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?$/;
@@ -83,9 +85,10 @@ export function parseSelector(value: unknown): Selector | undefined {
     if (!isLabelKey(key)) problems.push({ at, part: 'key', found: key });
     requirements.push({ key, operator: 'In', values: [readValue(fields(labels)[key], at, problems)] });
   }
-  readList(value.matchExpressions, '.matchExpressions', problems).forEach((expression, index) => {
+  for (const [index, expression] of readList(value.matchExpressions, '.matchExpressions', problems).entries()) {
+    if (problems.length >= MAX_PROBLEMS) break;
     requirements.push(readExpression(fields(expression), `.matchExpressions[${index}]`, problems));
-  });
+  }
   return requirements.length + problems.length === 0 ? undefined : { requirements, problems };
 }
 

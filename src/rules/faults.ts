@@ -13,6 +13,9 @@ export interface RuleFault {
 
 export type Request = 'create' | 'update' | 'delete' | 'audit';
 
+/** On one object. Nobody reads more, and a hostile object could otherwise yield a million. */
+const MAX_FAULTS_OF_A_RULE = 100;
+
 const OCCASIONS: Record<Request, Occasion[]> = {
   create: ['state'],
   update: ['state', 'update', 'mutation'],
@@ -40,44 +43,58 @@ function subjectOf(resource: Resource, context: Context): Subject {
   return resource.type === 'ibm-cluster' ? ibmSubject(resource, context) : { resource, context };
 }
 
-function run(rules: readonly Rule[], subject: Subject, before?: Subject): RuleFault[] {
-  const found: RuleFault[] = [];
-  let rule: Rule;
-  const report: Report = (field, message, details) => found.push({ rule, fault: { field, message, ...details } });
-  for (rule of rules) rule.check?.(subject, report, before);
-  return found;
+function identity({ within = '', id, message }: Fault): string {
+  return `${within}\n${id ?? message}`;
 }
 
-function identity({ rule, fault }: RuleFault): string {
-  return `${rule.id}\n${fault.within ?? ''}\n${fault.id ?? fault.message}`;
-}
-
-/** Each stored fault excuses one of its like, so that a second copy of it is still new. */
-function withoutStored(found: RuleFault[], before: Subject): RuleFault[] {
-  const rules = new Set(found.map(({ rule }) => rule).filter(({ when }) => when === 'state'));
+/** Gives a test for the faults that `before` does not have. Each stored one excuses one of its like, not a second. */
+function isNewSince(before: Subject, rule: Rule): (fault: Fault) => boolean {
   const stored = new Map<string, number>();
-  for (const key of run([...rules], before).map(identity)) stored.set(key, (stored.get(key) ?? 0) + 1);
-  return found.filter((it) => {
-    const key = identity(it);
+  const count: Report = (field, message, details) => {
+    const key = identity({ field, message, ...details });
+    stored.set(key, (stored.get(key) ?? 0) + 1);
+  };
+  rule.check?.(before, count, undefined);
+  return (fault) => {
+    const key = identity(fault);
     const left = stored.get(key) ?? 0;
-    stored.set(key, left - 1);
-    return left <= 0;
-  });
+    if (left > 0) stored.set(key, left - 1);
+    return left === 0;
+  };
 }
 
-/** With `old`, only the faults that are new. */
+/** With `old`, only the faults that are new. The stored object is judged only by rules that the new one breaks. */
 export function findFaults(
   rules: readonly Rule[],
   resource: Resource,
   old: Resource | undefined,
   context: Context,
 ): RuleFault[] {
+  const subject = subjectOf(resource, context);
   const before = old && subjectOf(old, context);
-  let found = run(rules, subjectOf(resource, context), before);
-  if (found.length > 0 && before) found = withoutStored(found, before);
-  if (found.length === 0 || !(resource.placeholders ?? old?.placeholders)) return found;
-  const standsNow = standsWithout(resource.placeholders ?? []);
+  const stands = resource.placeholders && standsWithout(resource.placeholders);
   // Filling a placeholder in changes nothing that was ever applied.
-  const stoodBefore = standsWithout(old?.placeholders ?? []);
-  return found.filter(({ rule, fault }) => standsNow(fault) && (rule.when === 'state' || stoodBefore(fault)));
+  const stood = old?.placeholders && standsWithout(old.placeholders);
+  const found: RuleFault[] = [];
+
+  function collector(rule: Rule): (fault: Fault) => void {
+    const isNew = rule.when === 'state' ? before && isNewSince(before, rule) : stood;
+    // Counted apart, so that warnings cannot crowd out an error.
+    const room = { certain: MAX_FAULTS_OF_A_RULE, doubtful: MAX_FAULTS_OF_A_RULE };
+    return (fault) => {
+      const weight = fault.onlyWarn ? 'doubtful' : 'certain';
+      if (room[weight] === 0 || isNew?.(fault) === false || stands?.(fault) === false) return;
+      room[weight]--;
+      found.push({ rule, fault });
+    };
+  }
+
+  let current: Rule;
+  let collect: ((fault: Fault) => void) | undefined;
+  const report: Report = (field, message, details) => (collect ??= collector(current))({ field, message, ...details });
+  for (current of rules) {
+    collect = undefined;
+    current.check?.(subject, report, before);
+  }
+  return found;
 }

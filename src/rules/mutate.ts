@@ -71,7 +71,8 @@ export function mutate(
   }
   if (resource?.type === 'service' && isOn(NODE_PORT_KEPT, resource, context, policy)) {
     const old = readFor(oldObject, context);
-    if (old?.type === 'service' && mayHoldKeptPort(old)) return keepNodePorts(resource, old, context);
+    const unfilled = resource.placeholders?.some((field) => field.startsWith('spec.ports'));
+    if (old?.type === 'service' && mayHoldKeptPort(old) && !unfilled) return keepNodePorts(resource, old, context);
   }
   return { patch: [], findings: [] };
 }

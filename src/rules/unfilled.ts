@@ -11,9 +11,13 @@ const DECISIVE = [
   'spec.loadBalancerClass',
 ];
 
+/** Past this a path is inside a user's key, which has no fields below it. */
+const MAX_PATH = 200;
+
 /** The path itself, and each path above it. */
 function lineage(field: string): string[] {
-  return [...[...field.matchAll(/[.[]/g)].map(({ index }) => field.slice(0, index)), field];
+  const above = field.slice(0, MAX_PATH).matchAll(/[.[]/g);
+  return [...Array.from(above, ({ index }) => field.slice(0, index)), field];
 }
 
 /** Gives a test for the faults that stand whatever those fields come to hold. */

@@ -1,19 +1,13 @@
 // Plays a case as the API server would: mutation, then validation, with the stored objects as context.
-import { readdirSync, readFileSync } from 'node:fs';
 import jsonPatch from 'fast-json-patch';
-import { load } from 'js-yaml';
 import { Inventory } from '../../src/model/inventory.ts';
 import { evaluate, readFor } from '../../src/rules/evaluate.ts';
 import { mutate } from '../../src/rules/mutate.ts';
 import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
 
 export const NOW = Date.parse('2027-01-15T12:00:00Z');
-const CASES = new URL('../cases/', import.meta.url);
 
-export const caseFiles = () => readdirSync(CASES).filter((name) => name.endsWith('.yaml'));
-export const loadCases = (file) => load(readFileSync(new URL(file, CASES), 'utf8'));
-
-const placed = (object) => object && { ...object, metadata: { namespace: 'shop', ...object.metadata } };
+export const placed = (object) => object && { ...object, metadata: { namespace: 'shop', ...object.metadata } };
 
 export function contextOf(objects = [], settings = {}) {
   const context = { inventory: new Inventory(), purpose: 'admission', providerIdFormat: 'v2', now: NOW, ...settings };

@@ -63,6 +63,19 @@ export const AWS_LISTENER_RULES: AwsRule[] = [
     },
   },
   {
+    id: 'aws-client-ip-preserved',
+    severity: 'warning',
+    summary: 'An internal network load balancer preserves client addresses.',
+    reason: 'An instance then cannot reach itself through it, which stalls the first control plane node.',
+    fix: 'remove it',
+    check({ resource }, report) {
+      for (const { field, scheme, preserveClientIp } of networkLoadBalancersOf(resource)) {
+        if (scheme !== 'internal' || !preserveClientIp) continue;
+        report(`${field}.preserveClientIP`, 'a control plane node cannot reach itself through it', { within: field });
+      }
+    },
+  },
+  {
     id: 'aws-health-check-invalid',
     severity: 'error',
     unsafe: true,

@@ -73,7 +73,11 @@ export const NODE_PORT_RULES: RuleDefinition<Subject<Service>>[] = [
         // Kubernetes carries an omitted number over to the port of the same name.
         if (now && (now.nodePort === undefined ? now.name === old.name : now.nodePort === entry.nodePort)) continue;
         const field = now ? `${now.field}.nodePort` : 'spec.ports';
-        report(field, `nodes still dial ${old.nodePort ?? ''}`, { onlyWarn: !routed || !now, restsOn });
+        report(field, `nodes still dial ${old.nodePort ?? ''}`, {
+          onlyWarn: !routed || !now,
+          restsOn,
+          reads: ['spec.ports'],
+        });
       }
     },
   },

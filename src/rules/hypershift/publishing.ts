@@ -152,7 +152,7 @@ export const PUBLISHING_RULES: HostedRule[] = [
         if (!name || old?.strategy !== entry.strategy) continue;
         if (name.toLowerCase() === (entry.hostname ?? entry.address)?.toLowerCase()) continue;
         const field = old.hostname ? hostnameField(entry) : strategyField(entry, 'nodePort.address');
-        report(field, `nodes still dial ${quote(name)}`);
+        report(field, `nodes still dial ${quote(name)}`, { reads: [strategyField(entry, 'type')] });
       }
     },
   },

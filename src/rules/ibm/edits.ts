@@ -96,6 +96,7 @@ export const EDIT_RULES: IbmRule[] = [
       report(heir ? nameField(resource, heir) : resource.entriesField, `clients use ${quote(name)}, which this drops`, {
         // An id or a host name may well stand for the same load balancer.
         onlyWarn: doubtful || added.some((it) => it.name === undefined),
+        reads: published.entry?.name ? [] : ['metadata.name'],
       });
     },
   },

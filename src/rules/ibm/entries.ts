@@ -1,4 +1,4 @@
-import type { LoadBalancerEntry } from '../../model/ibm-entry.ts';
+import { MAX_ENTRIES, MAX_LISTENERS, type LoadBalancerEntry } from '../../model/ibm-entry.ts';
 import type { ImpliedLoadBalancer } from '../../model/implied.ts';
 import { CREATE_INFRA, MANAGED_BY } from '../../model/names.ts';
 import type { IbmCluster } from '../../model/read.ts';
@@ -30,7 +30,7 @@ function checkPowerVsSettings({ mode }: IbmCluster, it: ImpliedLoadBalancer, rep
     report(`${entry.field}.backendPools`, 'the PowerVS provider ignores it', { fix, within, id: 'pools' });
   } else if (entry.pools.length > 0) {
     const used = new Set(it.pools.map(({ declared }) => declared));
-    const reads = [`${entry.field}.additionalListeners`];
+    const reads = [`${entry.field}.additionalListeners`, `${entry.field}.name`];
     for (const { field, name = '' } of entry.pools.filter((pool) => !used.has(pool))) {
       report(`${field}.name`, 'no listener uses this pool', {
         fix: 'name it in a defaultPoolName',
@@ -48,6 +48,22 @@ function checkPowerVsSettings({ mode }: IbmCluster, it: ImpliedLoadBalancer, rep
 }
 
 export const ENTRY_RULES: IbmRule[] = [
+  {
+    id: 'list-too-long',
+    severity: 'error',
+    unsafe: true,
+    summary: `A cluster lists over ${MAX_ENTRIES} load balancers, or one of them over ${MAX_LISTENERS} listeners or pools.`,
+    reason: 'That is far past what the cloud allows, and lbwarden reads no further.',
+    fix: 'list fewer',
+    check({ resource: { entries, entriesField } }, report) {
+      if (entries.length > MAX_ENTRIES) report(entriesField, `has over ${MAX_ENTRIES} items`);
+      for (const entry of entries) {
+        if (entry.listeners.length <= MAX_LISTENERS && entry.pools.length <= MAX_LISTENERS) continue;
+        const list = entry.listeners.length > MAX_LISTENERS ? LISTS.listeners : LISTS.pools;
+        report(`${entry.field}.${list}`, `has over ${MAX_LISTENERS} items`, { within: entry.name });
+      }
+    },
+  },
   {
     id: 'load-balancer-missing',
     severity: 'error',

@@ -148,9 +148,11 @@ export const SELECTOR_RULES: IbmRule[] = [
     fix: 'use another port, or one selector',
     check({ resource, selecting }, report) {
       if (selecting.length === 0) return;
-      for (const { field, port } of collisions(resource, (listener) => listener.protocol)) {
+      const found = collisions(resource, (listener) => listener.protocol);
+      const reads = found.length > 0 ? resource.entries.map(({ field }) => `${field}.additionalListeners`) : [];
+      for (const { field, port } of found) {
         const message = `port ${port} has another selector elsewhere, so the provider will refuse updates`;
-        report(`${field}.selector`, message, { reads: [`${field}.port`, `${field}.selector`, `${field}.protocol`] });
+        report(`${field}.selector`, message, { reads });
       }
     },
   },

@@ -118,7 +118,7 @@ export const MEMBERSHIP_RULES: RuleDefinition<Subject<InfraMachine>>[] = [
       const lost = removed.find(({ port }) => inRange(port, PORTS));
       if (!lost || !before?.resource.providerId || (infraOf(subject)?.mode ?? 'observe') !== 'observe') return;
       const field = 'spec.loadBalancerPoolMembers';
-      report(field, `the machine stays in its pool on port ${lost.port}`, { reads: [field] });
+      report(field, `the machine stays in its pool on port ${lost.port}`, { reads: [field, 'metadata.labels'] });
     },
   },
   {

@@ -14,6 +14,13 @@ function hadUsableName({ options: { name }, ours }: Service): boolean {
   return name === undefined || (isIbmName(name) && !(ours && name.startsWith('kube-')));
 }
 
+function checkVisibility(now: Service, old: Service, report: Report): void {
+  if (now.options.public === old.options.public || (old.ours && !hasValidIpType(old))) return;
+  const certain = (showsVpc(old) || showsVpc(now)) && hasValidIpType(old) && hasValidIpType(now);
+  const message = `a VPC load balancer stays ${old.options.public ? 'public' : 'private'}`;
+  report(optionField('ip-type'), message, { onlyWarn: !certain });
+}
+
 function checkPlacement(now: Service, old: Service, report: Report): void {
   const [is, was] = [now.options, old.options];
   const network = is.nlb && was.nlb;
@@ -41,15 +48,12 @@ export const SERVICE_EDIT_RULES: ServiceRule[] = [
       const old = before?.resource;
       if (!old || !isServed(old) || !isServed(resource) || old.ours !== resource.ours) return;
       const [is, was] = [resource.options, old.options];
-      if (is.public !== was.public && (hasValidIpType(old) || !old.ours)) {
-        const certain = (showsVpc(old) || showsVpc(resource)) && hasValidIpType(old) && hasValidIpType(resource);
-        const message = `a VPC load balancer stays ${was.public ? 'public' : 'private'}`;
-        report(optionField('ip-type'), message, { onlyWarn: !certain });
-      }
+      checkVisibility(resource, old, report);
       if (is.nlb !== was.nlb) {
         // With UDP there never was an application load balancer, and nlb is the very fix that we ask for.
         const mended = is.nlb && old.ports.some(({ protocol }) => protocol === 'UDP');
-        if (!mended) report(FEATURES_FIELD, `it stays an ${was.nlb ? 'NLB' : 'ALB'}`, { onlyWarn: !resource.ours });
+        const details = { onlyWarn: !resource.ours, reads: ['spec.ports'] };
+        if (!mended) report(FEATURES_FIELD, `it stays an ${was.nlb ? 'NLB' : 'ALB'}`, details);
       }
       if (is.name !== was.name && hadUsableName(old)) {
         const message = resource.ours ? 'is fixed at creation' : 'the old load balancer is left behind';
