@@ -61,6 +61,7 @@ class BackgroundAudit {
   #judgements: Judgements | undefined;
   #writer: ReportWriter | undefined;
   #policy: Policy | undefined;
+  #lastRound = 0;
   #routes: { served: boolean | undefined; checkedAt: number } = { served: undefined, checkedAt: 0 };
 
   constructor(private readonly options: BackgroundAuditOptions) {
@@ -74,17 +75,17 @@ class BackgroundAudit {
     const judgements = this.#judgements;
     if (!judgements) return;
     const policy = this.options.policy();
-    if ((await this.#routesChanged()) || policy !== this.#policy) {
+    const routesChanged = await this.#routesChanged();
+    const time = Date.now();
+    const expired = policy.exceptions.some(({ expires = Infinity }) => expires > this.#lastRound && expires <= time);
+    if (routesChanged || expired || policy !== this.#policy) {
       for (const { kind } of AUDITED_KINDS) for (const key of inventory.ofKind(kind)) judgements.invalidate(key);
     }
     this.#policy = policy;
-    // The clock alone can end an exception.
-    for (const { resource, findings } of judgements.findings.values()) {
-      if (findings.some(({ skipped }) => skipped)) judgements.invalidate(resource);
-    }
+    this.#lastRound = time;
 
     const routes = this.#routes.served;
-    const context: Context = { inventory, purpose: 'audit', providerIdFormat, now: Date.now(), routesServed: routes };
+    const context: Context = { inventory, purpose: 'audit', providerIdFormat, now: time, routesServed: routes };
     for (const [index, [id, key]] of [...judgements.stale].entries()) {
       if (index % BATCH === BATCH - 1) await yieldToOthers();
       const before = judgements.findings.get(id);

@@ -2,6 +2,7 @@ import { awsLoadBalancerName } from '../model/aws-name.ts';
 import { apiPortOf, DEFAULT_API_PORT, impliedLoadBalancers, type ImpliedLoadBalancer } from '../model/implied.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { selectedMachines, selectionText } from '../model/membership.ts';
+import { hasPlaceholder } from '../model/placeholders.ts';
 import type { AwsCluster, IbmCluster, InfraCluster, InfraMachine, Resource } from '../model/read.ts';
 
 /** What a cluster's spec asks for. The audit does not look at the cloud. */
@@ -110,10 +111,12 @@ function stateOf({ shape, status }: IbmCluster, { name, id }: ImpliedLoadBalance
 function awsLoadBalancers(cluster: AwsCluster, inventory: Inventory, members: number[]): PicturedLoadBalancer[] {
   const apiPort = inventory.clusterOf(cluster)?.apiServerPort ?? DEFAULT_API_PORT;
   const selects = selectionText(undefined);
+  const clusterName = inventory.clusterNameOf(cluster) ?? cluster.name;
+  const unfilled = hasPlaceholder(cluster.namespace + clusterName);
   return [cluster.primary, cluster.secondary].flatMap((it) => {
     if (!it || it.loadBalancerType === 'disabled') return [];
     return {
-      name: awsLoadBalancerName(it, cluster.namespace, inventory.clusterNameOf(cluster) ?? cluster.name),
+      name: unfilled ? (it.name ?? 'named after the cluster') : awsLoadBalancerName(it, cluster.namespace, clusterName),
       detail: phrase(it.scheme, it.loadBalancerType),
       field: it.field,
       listeners: [

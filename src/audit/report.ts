@@ -30,6 +30,7 @@ export interface Report {
   /** What was audited, in words. */
   scope: string;
   version: string;
+  policy: Policy;
   time: number;
   failOn: Finding['severity'];
   objects: Judged[];

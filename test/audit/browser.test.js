@@ -76,7 +76,8 @@ t.test("users' text stays text in the page and in XML", options, async (t) => {
     'in/<i id=odd>.yaml': yaml(cluster(odd, { matchLabels: { [odd]: odd } }), machine(odd, odd)),
     'in/<i>.json': '{',
   };
-  const page = await reportOf(t, files);
+  const page = await reportOf(t, files, '--warn-only');
+  t.same(await texts(page, '#modes'), ['every error only warns']);
   t.same(await texts(page, '#verdict, #clusters h3'), ['Incomplete', `default/${odd}`]);
   t.match(await texts(page, '#problems li'), ['in/<i>.json:1']);
   t.equal(await page.locator('i').count(), 0);

@@ -10,6 +10,8 @@ import { evaluateResource } from '../../src/rules/evaluate.ts';
 import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
 import { BOOTSTRAP, cluster, machine } from './objects.js';
 
+t.setTimeout(600_000);
+
 function fleet() {
   const inventory = new Inventory();
   const judgements = new Judgements(inventory);

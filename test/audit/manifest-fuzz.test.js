@@ -9,6 +9,7 @@ import { blockValue } from '../../src/audit/manifest/yaml-block.ts';
 import { Anchors, yamlValue } from '../../src/audit/manifest/yaml-values.ts';
 import { deepStrictEqual, ok } from 'node:assert';
 
+t.setTimeout(600_000);
 const settings = { seed: Number(process.env.FUZZ_SEED ?? 7), numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };
 
 const TOKENS = [

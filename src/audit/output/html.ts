@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
 import { RULES } from '../../rules/catalogue.ts';
+import type { Policy } from '../../rules/policy.ts';
 import { exitStatus, locationText, outcomeOf, problemText, summarize, type Report } from '../report.ts';
 import diagram from './page/diagram.js' with { type: 'text' };
 import script from './page/page.js' with { type: 'text' };
@@ -25,9 +26,17 @@ export function renderHtml(report: Report): string {
     scope: escapeHtml(printable(report.scope)),
     time: `${new Date(report.time).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
     version: escapeHtml(report.version),
+    rules: escapeHtml(policyText(report.policy)),
     failOn: report.failOn === 'error' ? 'any error' : 'any error or warning',
   };
   return template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => String(markup[name]));
+}
+
+/** A pass means little to an auditor who cannot see which rules were loosened. */
+function policyText({ modes, warnOnly }: Policy): string {
+  const changes = Array.from(modes, ([rule, mode]) => `${rule}: ${mode}`);
+  if (warnOnly) changes.unshift('every error only warns');
+  return changes.length === 0 ? `all ${RULES.length}, at their defaults` : changes.join('; ');
 }
 
 function verdictOf(report: Report): string {

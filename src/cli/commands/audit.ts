@@ -65,7 +65,8 @@ async function run(paths: string[], options: AuditOptions): Promise<void> {
   };
   const audit = paths.length > 0 ? ofFiles(paths, options, settings) : ofCluster(options, settings);
   const { notes, ...outcome } = await audit.finally(progress.clear);
-  const report: Report = { ...outcome, version: manifest.version, time: settings.now, failOn: options.failOn };
+  const { policy, now: time } = settings;
+  const report: Report = { ...outcome, version: manifest.version, policy, time, failOn: options.failOn };
 
   process.stdout.write(await FORMATS[options.output](report));
   for (const line of [...notes, ...report.problems.map(problemText)]) console.error(`lbwarden: ${printable(line)}`);

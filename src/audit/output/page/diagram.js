@@ -6,12 +6,12 @@ const TOP = 26;
 const BOX_HEIGHT = 44;
 const ROW_HEIGHT = 54;
 const COLUMNS = {
-  loadBalancer: { x: 1, width: 250, title: 'Load balancers' },
-  listener: { x: 321, width: 330, title: 'Listeners' },
-  machine: { x: 779, width: 260, title: 'Machines' },
+  loadBalancer: { x: 1, width: 300, title: 'Load balancers' },
+  listener: { x: 341, width: 310, title: 'Listeners' },
+  machine: { x: 739, width: 300, title: 'Machines' },
 };
 /** Generous averages, as text cannot be measured before it is on the page. */
-const CHARACTER_WIDTH = { first: 8, second: 6.4 };
+const CHARACTER_WIDTH = { first: 8.4, second: 6.4 };
 
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
