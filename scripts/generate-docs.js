@@ -5,6 +5,7 @@ import { RULES } from '../src/rules/catalogue.ts';
 import { byFamily, fixSentence, kindsText, OCCASION_NAMES } from '../src/rules/describe.ts';
 import { POLICY_SCHEMA } from '../src/rules/policy-schema.ts';
 import { DEFAULT_POLICY, modeOf } from '../src/rules/policy.ts';
+import { chartSchemaText } from './chart-schema.js';
 
 const INTRODUCTION = `# Rules
 
@@ -46,6 +47,7 @@ function rulesPage() {
 const GENERATED = {
   'docs/rules.md': rulesPage(),
   'schemas/policy.schema.json': JSON.stringify(POLICY_SCHEMA, null, 2),
+  'charts/lbwarden/values.schema.json': chartSchemaText(),
 };
 
 for (const [name, text] of Object.entries(GENERATED)) {

@@ -110,7 +110,7 @@ function readLoadBalancer(block: Fields, field: string): AwsLoadBalancer {
     field,
     name: text(block.name),
     loadBalancerType: text(block.loadBalancerType) ?? 'classic',
-    scheme: text(block.scheme) ?? 'internet-facing',
+    scheme: text(block.scheme)?.toLowerCase() ?? 'internet-facing',
     subnets: texts(block.subnets),
     healthCheck: readHealthCheck(fields(block.healthCheck), protocol, protocol?.startsWith('HTTP') && '/readyz'),
     healthCheckProtocol: protocol,

@@ -135,8 +135,8 @@ export function readIbmCluster(object: KubeObject): IbmCluster {
     status: readIbmStatus(fields(object.status), shape),
   } as const);
   if (shape === 'powervs-flat') cluster.providerBuilds = TRUE.has(cluster.annotations[CREATE_INFRA] ?? '');
-  // A flat Template that lists load balancers is meant to get them, wherever its copies' annotation comes from.
-  if (shape === 'powervs-flat' && template && cluster.entries.length > 0) cluster.providerBuilds = true;
+  // A Template that lists load balancers is meant to get them, even if its copies get the switch from elsewhere.
+  if (template && cluster.entries.length > 0 && spec.topology === undefined) cluster.providerBuilds = true;
   cluster.mode = clusterMode(cluster, cluster.providerBuilds);
   return cluster;
 }

@@ -13,7 +13,14 @@ const VALUES = new Map([
   [names.DELETION_POLICY, ['retain', 'delete']],
   [names.RELEASED, ['true', 'false']],
 ]);
-const KEYS = [...VALUES.keys()];
+const PREFIX = 'lbwarden.dev/';
+const KEY_NAMES = [...VALUES.keys()].map((key) => key.slice(PREFIX.length));
+
+/** Compared without the prefix, which would make every key look near. */
+function keyFix(key: string): string {
+  const meant = likelyMeant(key.slice(key.indexOf('/') + 1), KEY_NAMES);
+  return meant ? `did you mean "${PREFIX}${meant}"?` : 'remove it; only the policy can except an object';
+}
 
 function fieldOf({ kind }: Resource, key: string): string {
   return names.annotationField(key, isTemplate(kind));
@@ -56,8 +63,8 @@ export const SWITCH_RULES: RuleDefinition[] = [
           (likelyMeant(value, [OUR_NAME]) ?? value.includes(OUR_NAME))
         ) {
           report(fieldOf(resource, key), `nobody answers to ${quote(value)}`, { fix: `did you mean "${OUR_NAME}"?` });
-        } else if (!allowed && key.startsWith(OUR_NAME) && likelyMeant(key, KEYS)) {
-          report(fieldOf(resource, key), 'is unknown', { fix: didYouMean(key, KEYS, 'remove it'), id: key });
+        } else if (!allowed && key.startsWith(OUR_NAME)) {
+          report(fieldOf(resource, key), 'is unknown', { fix: keyFix(key), id: key });
         }
       }
       for (const key of [SYNC, names.DELETION_POLICY, MANAGED_BY]) {

@@ -104,16 +104,22 @@ export const AWS_LOAD_BALANCER_RULES: AwsRule[] = [
     summary: 'A network load balancer has two subnets in one zone, or one in a Local or Wavelength Zone.',
     reason: 'AWS refuses both. Zones are known only for the subnets in `spec.network.subnets`.',
     fix: 'list one subnet for each availability zone',
-    check({ resource }, report) {
+    check({ resource }, report, before) {
+      const stored = new Set(before && loadBalancersOf(before.resource).map(({ subnets }) => subnets.join()));
       for (const { field, subnets } of networkLoadBalancersOf(resource)) {
         if (subnets.length === 0) continue;
+        // The provider fills in zones as it discovers them, and that write has to pass.
+        const details = {
+          within: field,
+          onlyWarn: stored.has(subnets.join()),
+          reads: [`${resource.at}.network.subnets`],
+        };
         const known = new Map(resource.subnets.map((subnet) => [subnet.id, subnet]));
         const listed = subnets.map((id, index) => ({ at: `${field}.subnets[${index}]`, id, subnet: known.get(id) }));
         for (const { at, id, subnet } of listed) {
-          if (subnet?.edge) report(at, `${quote(id)} is not in an availability zone`, { within: field });
+          if (subnet?.edge) report(at, `${quote(id)} is not in an availability zone`, details);
         }
         for (const { at, subnet } of repeats(listed, (it) => it.subnet?.zone)) {
-          const details = { within: field, reads: [`${resource.at}.network.subnets`] };
           report(at, `is the second subnet in ${quote(subnet?.zone ?? '')}`, details);
         }
       }

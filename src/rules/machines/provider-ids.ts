@@ -41,6 +41,7 @@ function suspicion(id: ProviderId, resource: Bearer): string | undefined {
     if (!GUID.test(id.workspace) || !GUID.test(id.instance)) return 'the workspace and instance are not both GUIDs';
   }
   if (resource.type !== 'infra-machine') return undefined;
+  if (id.form === 'fargate') return 'a Fargate ID names no instance';
   if (id.form === 'vpc-v2' && id.cluster !== (resource.clusterName ?? id.cluster)) {
     return `it names another cluster, ${quote(id.cluster)}`;
   }

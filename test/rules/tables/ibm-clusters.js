@@ -246,6 +246,7 @@ const three = [lb('a'), lb('b'), lb('c')];
 const switches = [
   warn('switch-invalid', 'sync]', 'a misspelt value', flat(api, annotated('lbwarden.dev/sync', 'managed'))),
   warn('switch-invalid', 'sync]', 'a misspelt domain', flat(api, annotated('lbwarden.io/sync', 'manage'))),
+  warn('switch-invalid', 'ignore]', 'a hoped-for opt-out', flat(api, annotated('lbwarden.dev/ignore', 'true'))),
   warn('switch-invalid', 'policy]', 'a capital', flat(api, annotated('lbwarden.dev/deletion-policy', 'Retain'))),
   warn(
     'switch-invalid',
