@@ -19,7 +19,7 @@ const KEY_NAMES = [...VALUES.keys()].map((key) => key.slice(PREFIX.length));
 /** Compared without the prefix, which would make every key look near. */
 function keyFix(key: string): string {
   const meant = likelyMeant(key.slice(key.indexOf('/') + 1), KEY_NAMES);
-  return meant ? `did you mean "${PREFIX}${meant}"?` : 'remove it; only the policy can except an object';
+  return meant ? `did you mean "${PREFIX}${meant}"?` : 'remove it, as only the policy makes exceptions';
 }
 
 function fieldOf({ kind }: Resource, key: string): string {

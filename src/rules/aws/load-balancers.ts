@@ -186,10 +186,11 @@ export const AWS_LOAD_BALANCER_RULES: AwsRule[] = [
     summary: 'An AWSCluster managed by lbwarden lacks a region, a VPC id or subnets.',
     reason:
       "The network is the user's. With no list of its own, a load balancer takes the cluster's public subnets, or its private ones if it is internal.",
-    fix: 'set it',
+    fix: 'name the existing one',
     check({ resource }, report) {
       if (resource.mode !== 'own') return;
-      if (!isRegion(resource.region ?? '')) report('spec.region', 'lbwarden needs the name of a region');
+      if (!isRegion(resource.region ?? ''))
+        report('spec.region', 'lbwarden needs a region', { fix: 'name one, such as eu-west-1' });
       if (!resource.vpcId) report('spec.network.vpc.id', 'lbwarden builds no VPC');
       for (const it of loadBalancersOf(resource)) {
         if (awsSubnetIds(resource, it).length > 0) continue;

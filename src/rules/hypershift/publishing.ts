@@ -61,7 +61,7 @@ export const PUBLISHING_RULES: HostedRule[] = [
     unsafe: true,
     summary: 'APIServer uses Route without a hostname.',
     reason: "The API's host stays empty, and the operator fails on every pass.",
-    fix: 'set it',
+    fix: 'set the DNS name that clients will dial',
     check({ resource }, report) {
       const entry = entryOf(resource, 'APIServer');
       if (entry?.strategy === 'Route' && !entry.hostname)
@@ -74,7 +74,7 @@ export const PUBLISHING_RULES: HostedRule[] = [
     summary: 'Another service uses Route without a hostname.',
     reason:
       "Its name then comes from the management cluster's ingress, and no load balancer policy can be made for it.",
-    fix: 'set it',
+    fix: 'set a DNS name',
     check({ resource }, report) {
       for (const entry of effectiveEntries(resource)) {
         if (entry.strategy !== 'Route' || entry.hostname || entry.service === 'APIServer') continue;
@@ -130,7 +130,7 @@ export const PUBLISHING_RULES: HostedRule[] = [
     summary: '`spec.networking.apiServer` lacks `advertiseAddress` or `port`.',
     reason:
       'From 4.20 the operator reads both on IBMCloud without checking that they are set. Neither can change once set.',
-    fix: 'IBM uses 172.20.0.1 and 2040',
+    fix: 'set both, as IBM does to 172.20.0.1 and 2040',
     check({ resource }, report) {
       for (const key of ['advertiseAddress', 'port'] as const) {
         if (resource.apiServer[key] !== undefined) continue;

@@ -40,6 +40,10 @@ function checkPowerVsSettings({ mode }: IbmCluster, it: ImpliedLoadBalancer, rep
       });
     }
   }
+  for (const { field, name = '', protocol } of mode === 'observe' ? [] : entry.pools) {
+    if (protocol !== 'tcp')
+      report(`${field}.protocol`, 'a PowerVS pool is always tcp', { fix: 'use tcp', within, id: `${name} tcp` });
+  }
   it.listeners.forEach(({ declared, pool, port }, index) => {
     if (!declared?.defaultPoolName || declared.defaultPoolName === pool || it.pools[index]?.declared) return;
     const details = { within, reads: [`${entry.field}.backendPools`, `${declared.field}.port`] };

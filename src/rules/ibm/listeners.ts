@@ -92,7 +92,7 @@ export const LISTENER_RULES: IbmRule[] = [
     severity: 'warning',
     summary: 'A load balancer has more listeners than the default quota.',
     reason: `IBM's default is ${LISTENER_QUOTA} a load balancer. On PowerVS the API listener counts too.`,
-    fix: 'use fewer, or have it raised',
+    fix: 'use fewer, or have the quota raised',
     check({ built }, report) {
       for (const { entry, listeners, name: within } of built) {
         if (listeners.length <= LISTENER_QUOTA) continue;

@@ -114,12 +114,13 @@ export const POOL_RULES: IbmRule[] = [
   {
     id: 'default-pool-protocol',
     severity: 'error',
+    kinds: VPC_KINDS,
     unsafe: true,
     summary: 'A listener and its default pool differ in protocol.',
     reason: 'A tcp listener needs a tcp pool. Only http and https mix.',
     fix: 'give both one protocol',
-    check({ withPools }, report) {
-      for (const it of withPools) {
+    check({ built }, report) {
+      for (const it of built) {
         const pools = new Map(it.pools.map((pool) => [pool.name, pool]));
         for (const { declared: listener, protocol, pool: name, port } of it.listeners) {
           const pool = name === undefined ? undefined : pools.get(name);
@@ -154,11 +155,11 @@ export const POOL_RULES: IbmRule[] = [
     summary: 'A pool or its health monitor has a value that the cloud refuses.',
     reason: 'An application load balancer has no udp pool, and checks each monitor setting against its range.',
     fix: 'use a value that the cloud accepts',
-    check({ withPools }, report) {
+    check({ resource, withPools }, report) {
       for (const { entry, name: within } of withPools) {
         for (const pool of entry.pools) {
           const { field, protocol, algorithm, name = '' } = pool;
-          if (!PROTOCOLS.includes(protocol)) {
+          if (resource.family === 'vpc' && !PROTOCOLS.includes(protocol)) {
             const details = { fix: 'use tcp, http or https', within, id: `${name} protocol` };
             report(`${field}.protocol`, `a pool cannot be ${quote(protocol)}`, details);
           }
@@ -194,7 +195,7 @@ export const POOL_RULES: IbmRule[] = [
     kinds: VPC_KINDS,
     summary: 'A load balancer has more pools than the default quota.',
     reason: `IBM's default is ${POOL_QUOTA} a load balancer.`,
-    fix: 'use fewer, or have it raised',
+    fix: 'use fewer, or have the quota raised',
     check({ built }, report) {
       for (const { entry, name: within } of built) {
         if (entry.pools.length <= POOL_QUOTA) continue;

@@ -27,11 +27,12 @@ function checkPlacement(now: Service, old: Service, report: Report): void {
   // Our agent moves an application load balancer, and never builds a network one on several subnets.
   if (now.ours && (!network || was.subnets.length > 1)) return;
   const message = network ? 'an NLB cannot move' : "IBM's open-source controller cannot move it";
+  const fix = network ? 'create a new Service' : 'outside IKS and ROKS, create a new Service';
   if (is.subnets.toSorted().join() !== was.subnets.toSorted().join()) {
     // Naming the subnet that it already stands in moves nothing.
-    report(optionField('vpc-subnets'), message, { onlyWarn: !network || was.subnets.length === 0 });
+    report(optionField('vpc-subnets'), message, { fix, onlyWarn: !network || was.subnets.length === 0 });
   } else if (is.zone !== was.zone && is.subnets.length === 0 && showsVpc(old)) {
-    report(optionField('zone'), message, { onlyWarn: !now.ours || was.zone === undefined });
+    report(optionField('zone'), message, { fix, onlyWarn: !now.ours || was.zone === undefined });
   }
 }
 

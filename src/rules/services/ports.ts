@@ -70,7 +70,7 @@ export const PORT_RULES: ServiceRule[] = [
     severity: 'warning',
     summary: 'A Service has more ports than the default quota of listeners.',
     reason: `IBM's default is ${LISTENER_QUOTA} listeners and pools a load balancer, and each port takes one of each.`,
-    fix: 'split the Service, or have it raised',
+    fix: 'split the Service, or have the quota raised',
     check({ resource }, report) {
       if (resource.ports.length <= LISTENER_QUOTA || !isJudged(resource)) return;
       report('spec.ports', `over the default quota of ${LISTENER_QUOTA} listeners`);

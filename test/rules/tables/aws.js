@@ -48,6 +48,10 @@ export default [
     'a Local Zone',
     aws({ subnets: ['subnet-0'] }, {}, zoned({ zoneType: 'local-zone' })),
   ),
+  warn('aws-subnet-invalid', '.subnets[1]', 'the provider discovers the zones', {
+    old: aws({ subnets: ['subnet-0', 'subnet-1'] }, {}, zoned()),
+    object: aws({ subnets: ['subnet-0', 'subnet-1'] }, {}, zoned({}, {})),
+  }),
   warn('aws-setting-ignored', '.name', 'a name on a disabled one', aws({ loadBalancerType: 'disabled', name: 'api' })),
   warn(
     'aws-setting-ignored',

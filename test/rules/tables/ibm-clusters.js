@@ -98,6 +98,12 @@ const entries = [
     'listeners on an existing one',
     network([{ id: 'r006-1', additionalListeners: [{ port: 22 }] }]),
   ),
+  warn(
+    'setting-ignored',
+    '.protocol',
+    'an http pool on PowerVS',
+    flat([lb('api', [], { backendPools: [pool('api-pool-6443', { protocol: 'http' })] })], MANAGE),
+  ),
   allow('private and owned in the single shape', single([lb('api', undefined, PRIVATE)], OWN)),
 ];
 
