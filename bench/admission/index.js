@@ -117,6 +117,7 @@ async function comparePeers(bench, cluster) {
 async function timeEachKind(bench, server) {
   const samples = [...EACH_KIND, MEBIBYTE];
   for (const sample of samples) await verify(server, sample);
+  for (const sample of EACH_KIND) await load(server, sample, { reviews: WARM_UP_REVIEWS / 10 });
   const results = await alternate(bench.quick ? 1 : 3, samples, (sample) =>
     load(server, sample, { seconds: 0.7, connections: sample === MEBIBYTE ? 1 : 16 }),
   );

@@ -38,14 +38,17 @@ export function createJudge({ policy, providerIdFormat, cluster }: JudgeOptions)
     if (!cluster || groundsOf(decision).length === 0) return decision;
     return confirm(cluster, decision, decide, groundsOf).then(({ outcome, wasRead }) => ({
       ...outcome,
-      // What could not be confirmed never denies.
-      findings: outcome.findings.map((finding) =>
-        denies(finding) && finding.restsOn?.some((key) => !wasRead(key))
-          ? { ...finding, severity: 'warning' }
-          : finding,
-      ),
+      findings: outcome.findings.map((finding) => unlessUnconfirmed(finding, wasRead)),
     }));
   };
+}
+
+/** What could not be confirmed never denies. */
+function unlessUnconfirmed(finding: Finding, wasRead: (key: ObjectKey) => boolean): Finding {
+  const unread = denies(finding) ? finding.restsOn?.find((key) => !wasRead(key)) : undefined;
+  if (!unread) return finding;
+  const message = `${finding.message} (not denied, as its ${unread.kind} could not be read)`;
+  return { ...finding, severity: 'warning', message };
 }
 
 export function denies(finding: Finding): boolean {

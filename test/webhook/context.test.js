@@ -103,7 +103,10 @@ t.test('a read that fails or hangs turns a denial into a warning, and keeps a no
   const { proxy, webhook } = await frozen(t);
   for (const fault of [(call, response) => isWatch(call) || replyStatus(response, 500), () => true]) {
     proxy.intercept = fault;
-    t.match(await webhook.validate(brokenCreate('any')), { allowed: true, warnings: [/additionalListeners\[0\]/] });
+    t.match(await webhook.validate(brokenCreate('any')), {
+      allowed: true,
+      warnings: [/additionalListeners\[0\].*its Cluster could not be read/],
+    });
     t.has(await webhook.mutate(leavesNodePort('unreadable')), { patchType: 'JSONPatch' });
   }
   t.match(await webhook.metrics(), /rereads_total\{outcome="failed"\} [1-9]/);
