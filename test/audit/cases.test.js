@@ -1,16 +1,17 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { caseFiles, loadCases, verdictOf } from '../rules/admit.js';
+import { verdictOf } from '../rules/admit.js';
+import { CASE_SETS } from '../rules/all-cases.js';
 import { NO_UPSTREAM, upstream } from '../support/upstream.js';
 import { auditJson, folderWith } from './cli.js';
 import { yaml } from './objects.js';
 
 t.setTimeout(600_000);
 
-for (const file of caseFiles()) {
+for (const [file, cases] of Object.entries(CASE_SETS).filter(([name]) => name.endsWith('.yaml'))) {
   t.test(`${file} gives the webhook's verdicts offline`, { timeout: 600_000 }, async (t) => {
-    for (const { name, expect, field, given = [], old, object } of loadCases(file)) {
+    for (const { name, expect, field, given = [], old, object } of cases) {
       const cwd = folderWith({ 'old.yaml': yaml(...given, ...(old ? [old] : [])), 'new.yaml': yaml(object) });
       const { status, findings } = await auditJson(['new.yaml', '--old', 'old.yaml', '-n', 'shop'], { cwd });
       const named = field === undefined || findings.some((finding) => finding.field.includes(field));
