@@ -13,7 +13,7 @@ export interface Requirement {
 export interface SelectorProblem {
   /** The path below the selector, such as `.matchExpressions[0].operator`. */
   at: string;
-  part: 'shape' | 'key' | 'value' | 'operator' | 'values-missing' | 'values-unwanted';
+  part: 'shape' | 'field' | 'key' | 'value' | 'operator' | 'values-missing' | 'values-unwanted';
   /** The text at fault. */
   found: string;
 }
@@ -24,6 +24,7 @@ export interface Selector {
   problems: readonly SelectorProblem[];
 }
 
+export const SELECTOR_FIELDS: readonly string[] = ['matchLabels', 'matchExpressions'];
 export const OPERATORS: readonly string[] = ['In', 'NotIn', 'Exists', 'DoesNotExist'];
 
 /** A selector with this many is refused whatever else it holds, so the rest is not read. */
@@ -78,6 +79,9 @@ export function parseSelector(value: unknown): Selector | undefined {
   if (!isFields(value)) return { requirements: [], problems: [{ at: '', part: 'shape', found: scalarText(value) }] };
   const requirements: Requirement[] = [];
   const problems: SelectorProblem[] = [];
+  // Only a file shows this: kubectl refuses such a field, and the API server drops it and so widens the selector.
+  const stray = Object.keys(value).find((key) => !SELECTOR_FIELDS.includes(key));
+  if (stray !== undefined) problems.push({ at: '', part: 'field', found: stray });
   const labels = value.matchLabels ?? {};
   if (!isFields(labels)) problems.push({ at: '.matchLabels', part: 'shape', found: scalarText(labels) });
   for (const key in fields(labels)) {

@@ -1,6 +1,13 @@
 import type { Listener } from '../../model/ibm-entry.ts';
 import type { IbmCluster, InfraMachine } from '../../model/read.ts';
-import { contradictedKey, matches, OPERATORS, selectorText, type SelectorProblem } from '../../model/selector.ts';
+import {
+  contradictedKey,
+  matches,
+  OPERATORS,
+  SELECTOR_FIELDS,
+  selectorText,
+  type SelectorProblem,
+} from '../../model/selector.ts';
 import { MEMBER_QUOTA } from '../limits.ts';
 import { compare } from '../lists.ts';
 import { didYouMean, quote } from '../wording.ts';
@@ -10,6 +17,8 @@ function explain({ part, found }: SelectorProblem): [message: string, fix: strin
   switch (part) {
     case 'shape':
       return ['has the wrong type', 'quote label values, and give values as a list'];
+    case 'field':
+      return [`has no field ${quote(found)}`, didYouMean(found, SELECTOR_FIELDS, 'put labels under matchLabels')];
     case 'key':
       return [`${quote(found)} is no label key`, 'use [dns.prefix/]name, up to 63 of a-z, A-Z, 0-9 and "-_."'];
     case 'value':

@@ -85,6 +85,7 @@ const selectors = [
     'PowerVS machines read it under any manager',
     flat([lb('api', [ssh({ matchLabels: { role: '!' } })])], EXTERNAL),
   ),
+  deny('selector-invalid', '.selector', "a Service's way of selecting", union([lb('api', [ssh({ role: 'edge' })])])),
   allow('another manager of a VPC cluster', network([lb('api', [ssh({ matchLabels: { role: '!' } })])], EXTERNAL)),
   allow('a selector that matches a machine', {
     given: [infraMachine('IBMPowerVSMachine', {}, { labels: ROLE.matchLabels })],
