@@ -1,0 +1,46 @@
+// Tells the witness what the real API server holds.
+import { keyOf } from '../model/sources.js';
+
+const KINDS = {
+  v1: ['namespaces', 'nodes', 'services'],
+  'cluster.x-k8s.io/v1beta2': ['clusters'],
+  'infrastructure.cluster.x-k8s.io/v1beta2': ['ibmvpcclusters', 'ibmvpcmachines'],
+  'infrastructure.cluster.x-k8s.io/v1beta3': ['ibmpowervsclusters', 'ibmpowervsmachines'],
+  'hypershift.openshift.io/v1beta1': ['hostedcontrolplanes'],
+  'lbwarden.dev/v1alpha1': ['loadbalancersyncs'],
+};
+const isOfTheRun = ({ kind, metadata }) => kind === 'Node' || (metadata.namespace ?? metadata.name).startsWith('soak-');
+
+/** The steps' own writes are known as they happen, and the agent's with each `refresh()`. */
+export function mirror(api, witness) {
+  async function list(apiVersion, plural) {
+    const { status, body } = await api.request(
+      'GET',
+      `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/${plural}`,
+    );
+    if (status !== 200) throw new Error(`Cannot list ${plural}: ${status}`);
+    return body.items.map((item) => ({ ...item, apiVersion, kind: body.kind.replace(/List$/, '') })).filter(isOfTheRun);
+  }
+
+  async function refresh() {
+    const began = Date.now();
+    const lists = Object.entries(KINDS).flatMap(([apiVersion, plurals]) =>
+      plurals.map((plural) => list(apiVersion, plural)),
+    );
+    const found = new Map((await Promise.all(lists)).flat().map((object) => [keyOf(object), object]));
+    for (const key of new Set([...witness.objects().map(keyOf), ...found.keys()])) witness.stored(key, found.get(key));
+    witness.review(began);
+  }
+
+  const seen = (method) => async (object, patch) => {
+    const reply = await api[method](object, patch);
+    if (reply?.kind === object.kind) witness.stored(keyOf(object), reply);
+    if (reply?.kind !== object.kind || method === 'delete' || reply.metadata.deletionTimestamp)
+      witness.stored(keyOf(object), await api.get(object));
+    return reply;
+  };
+  return {
+    refresh,
+    api: Object.fromEntries(['create', 'patch', 'patchStatus', 'delete'].map((method) => [method, seen(method)])),
+  };
+}

@@ -1,0 +1,79 @@
+// The faults of a run on the virtual clock.
+import { keyOf } from '../model/sources.js';
+import { changeCloudFaults } from '../steps/cloud-faults.js';
+import { copyOf } from '../steps/lifecycle.js';
+import { refTo } from './api-server.js';
+
+export const fairWeather = () => ({ hang: 0, kubernetesError: 0, downUntil: 0, lagUntil: {} });
+
+export function virtualFaults({ random, weather, server, witness, served }, agents) {
+  return {
+    "change the cloud's faults": [4, changeCloudFaults()],
+    'let calls hang, or not': [3, () => `${(weather.hang = random.pick([0, 0, 0.005, 0.02]))}`],
+    'let Kubernetes calls fail, or not': [2, () => `${(weather.kubernetesError = random.pick([0, 0, 0.03, 0.15]))}`],
+    'let a watch lag': [
+      6,
+      () => {
+        const watched = new Set(
+          witness
+            .objects()
+            .map((object) => refTo(object).plural)
+            .filter((plural) => served[plural] ?? ['services', 'nodes'].includes(plural)),
+        );
+        const [plural, ms] = [random.pick([...watched]), random.between(5000, 150_000)];
+        weather.lagUntil[plural] = Date.now() + ms;
+        return `${plural} for ${ms} ms`;
+      },
+    ],
+    'restart the API server': [
+      2,
+      () => {
+        const ms = random.between(1000, 60_000);
+        weather.downUntil = Date.now() + ms;
+        weather.restarts++;
+        server.compacted = server.events.length;
+        for (const listener of server.listeners) listener();
+        return `down for ${ms} ms`;
+      },
+    ],
+    'kill the agent at a coming call': [
+      5,
+      () => {
+        const agent = random.pick(agents.leading);
+        if (!agent) return false;
+        const onlyWritesCount = random.chance(0.7);
+        Object.assign(agent.link, { onlyWritesCount, lastCalls: random.between(1, onlyWritesCount ? 6 : 40) });
+        return `${agent.name} at ${onlyWritesCount ? 'write' : 'call'} ${agent.link.lastCalls}`;
+      },
+    ],
+    'start a second leader': [
+      2,
+      () => {
+        if (agents.leading.length !== 1) return false;
+        const ms = random.between(5000, 200_000);
+        setTimeout(agents.leading[0].resign, ms);
+        setTimeout(() => agents.leading.length === 0 && agents.start(), ms);
+        return `${agents.start().name}, both for ${ms} ms`;
+      },
+    ],
+    'restore a source from a backup': [
+      2,
+      () => {
+        const isLive = ({ metadata }) => !metadata.deletionTimestamp;
+        const source = random.pick(
+          witness
+            .sources()
+            .filter(
+              ({ object }) =>
+                isLive(object) && isLive(server.get({ plural: 'namespaces', name: object.metadata.namespace })),
+            ),
+        );
+        if (!source) return false;
+        const objects = [source.object, ...source.machines.filter(isLive)];
+        for (const object of objects) server.delete(refTo(object), { outright: true });
+        for (const object of objects) server.create(copyOf(object));
+        return keyOf(source.object);
+      },
+    ],
+  };
+}
