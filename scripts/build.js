@@ -1,6 +1,6 @@
 // Bundles the CLI into dist/. Each command is a chunk of its own, so that it loads only the code it needs.
-import { chmodSync, rmSync } from 'node:fs';
-import { build } from 'esbuild';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { build, transform } from 'esbuild';
 
 /**
  * client-node's kubeconfig reader imports its whole generated API and node-fetch, for two methods that we never call.
@@ -14,6 +14,19 @@ const withoutGeneratedClient = {
     );
     onLoad({ filter: /./, namespace: 'unused' }, () => ({
       contents: 'export let Headers, createConfiguration, ServerConfiguration;',
+    }));
+  },
+};
+
+/**
+ * js-yaml builds its parser state with an object spread, for which V8 in Node 20 makes a new hidden class on each call.
+ * Over a file of many documents, compiling the spread away saves a third of the time and of the memory.
+ */
+const yamlWithoutSpread = {
+  name: 'yaml-without-spread',
+  setup({ onLoad }) {
+    onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => ({
+      contents: (await transform(readFileSync(path), { supported: { 'object-rest-spread': false } })).code,
     }));
   },
 };
@@ -33,7 +46,7 @@ await build({
   loader: { '.html': 'text', '.css': 'text' },
   // Bundled CommonJS libraries require Node's built-in modules.
   banner: { js: "import{createRequire as __cr}from'node:module';const require=__cr(import.meta.url);" },
-  plugins: [withoutGeneratedClient],
+  plugins: [withoutGeneratedClient, yamlWithoutSpread],
   logLevel: 'warning',
 });
 chmodSync('dist/lbwarden.js', 0o755);

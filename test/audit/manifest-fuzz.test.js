@@ -5,8 +5,6 @@ import { entriesIn } from '../../src/audit/manifest/documents.ts';
 import { ManifestError } from '../../src/audit/manifest/limits.ts';
 import { Locator } from '../../src/audit/manifest/locate.ts';
 import { SourceText } from '../../src/audit/manifest/source-text.ts';
-import { blockValue } from '../../src/audit/manifest/yaml-block.ts';
-import { Anchors, yamlValue } from '../../src/audit/manifest/yaml-values.ts';
 import { deepStrictEqual, ok } from 'node:assert';
 
 t.setTimeout(600_000);
@@ -59,24 +57,6 @@ t.test('objects come back unchanged from every layout', async (t) => {
       );
     }
   });
-});
-
-t.test('whatever the block reader accepts, js-yaml reads the same', async (t) => {
-  let accepted = 0;
-  holds(t, mapping, style, edits, (value, options, changes) => {
-    const source = damage(dump(value, options), changes);
-    // Documents are cut apart before either parser sees them.
-    fc.pre(!/^(---|\.\.\.)/m.test(source));
-    let fast;
-    try {
-      fast = blockValue(source, new Anchors(source.length));
-    } catch {
-      return;
-    }
-    accepted++;
-    deepStrictEqual(fast, yamlValue(source, new Anchors(source.length)), JSON.stringify(source));
-  });
-  t.ok(accepted > settings.numRuns / 4, `it accepted ${accepted}`);
 });
 
 t.test('damaged text gives objects, or faults at a place in the file, and never a crash', async (t) => {

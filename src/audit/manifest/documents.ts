@@ -1,7 +1,6 @@
 import { inMebibytes, MAX_DOCUMENT_LENGTH, ManifestError } from './limits.ts';
 import type { DocumentSpan, Span } from './span.ts';
 import { splitDocuments } from './split-yaml.ts';
-import { blockValue } from './yaml-block.ts';
 import { Anchors, isMapping, yamlValue, type Mapping } from './yaml-values.ts';
 
 /** Where a value stands: parse the span, then follow the path. */
@@ -57,16 +56,13 @@ function parse(text: string, { start, end, json }: DocumentSpan, shared?: Anchor
     return new ManifestError(`this document is larger than ${inMebibytes(MAX_DOCUMENT_LENGTH)}`, start);
   }
   const part = text.slice(start, end);
-  const anchors = shared ?? new Anchors(part.length);
-  const { allowance } = anchors;
   try {
-    return json ? JSON.parse(part) : blockValue(part, anchors);
+    if (json) return JSON.parse(part);
   } catch {
-    // The general parser reads more, a trailing comma in JSON for one, and says where a fault is.
-    anchors.allowance = allowance;
+    // As in kubectl, what is not JSON may still be YAML, and that parser says where a fault is.
   }
   try {
-    return yamlValue(part, anchors);
+    return yamlValue(part, shared ?? new Anchors(part.length));
   } catch (error) {
     if (!(error instanceof ManifestError)) throw error;
     return new ManifestError(error.message, start + Math.min(error.offset, part.trimEnd().length));
