@@ -37,7 +37,7 @@ export class Locator {
     const offsets: Offsets = new Map();
     let root: unknown;
     try {
-      root = yamlValue(source.text.slice(place.start, place.end), new Anchors(Infinity), 0, offsets);
+      root = yamlValue(source.text.slice(place.start, place.end), new Anchors(Infinity), offsets);
     } catch (error) {
       // An item of a List may use another item's anchor. Its first line is then the best that we know.
       if (!(error instanceof ManifestError)) throw error;

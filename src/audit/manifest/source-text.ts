@@ -1,3 +1,5 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+
 export interface Position {
   line: number;
   column: number;
@@ -13,8 +15,7 @@ export class SourceText {
     bytes: Uint8Array,
   ) {
     // As in kubectl, a byte-order mark selects UTF-16, which is what `>` writes in Windows PowerShell.
-    const encoding = { 0xff: 'utf-16le', 0xfe: 'utf-16be' }[bytes[0] ?? 0];
-    const text = new TextDecoder(encoding).decode(bytes);
+    const text = legacyHookDecode(bytes, 'utf-8');
     this.text = text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
   }
 

@@ -23,7 +23,7 @@ export const isMapping = (value: unknown): value is Mapping =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Sets a key as JSON.parse would: `__proto__` is a key like any other. */
-export function setKey(mapping: Mapping, key: string, value: unknown): void {
+function setKey(mapping: Mapping, key: string, value: unknown): void {
   if (key !== '__proto__') mapping[key] = value;
   else Object.defineProperty(mapping, key, { value, enumerable: true, writable: true, configurable: true });
 }
@@ -32,9 +32,9 @@ export function setKey(mapping: Mapping, key: string, value: unknown): void {
  * Any one YAML document, as kubectl builds it: the last of two equal keys wins, even if `<<` brought it in, and unknown
  * tags are ignored. js-yaml's own constructor differs in both, and does not bound what aliases expand to.
  */
-export function yamlValue(text: string, anchors: Anchors, depth = 0, offsets?: Offsets): unknown {
+export function yamlValue(text: string, anchors: Anchors, offsets?: Offsets): unknown {
   const parsed = yamlEvents(text);
-  return parsed.events.length === 0 ? null : new Builder(parsed, anchors, offsets).node(depth);
+  return parsed.events.length === 0 ? null : new Builder(parsed, anchors, offsets).node(0);
 }
 
 const TYPED_TAGS = new Set(['!!int', '!!float', '!!bool', '!!null']);
