@@ -19,6 +19,18 @@ function checkNotHonoured({ options, clientIpAffinity, ipFamilies }: Service, re
   if (ipFamilies.includes('IPv6')) report('spec.ipFamilies', 'the load balancer serves only IPv4', { fix: 'use IPv4' });
 }
 
+/** Settings that our agent honours, but not beside another that this Service has. */
+function checkOverridden({ options, sourceRanges, local }: Service, report: Report): void {
+  if (sourceRanges.length > 0 && options.securityGroups.length > 0) {
+    report(RANGES_FIELD, 'with vpc-security-group, that group alone decides', { fix: 'put the ranges in its rules' });
+  }
+  if (local && options.given['vpc-member-quota'] && options.memberQuota > 0) {
+    report(optionField('vpc-member-quota'), 'under the Local policy every node is a member', {
+      reads: ['spec.externalTrafficPolicy'],
+    });
+  }
+}
+
 function checkHealthIgnored({ options: { given, health } }: Service, report: Report): void {
   const reads = [optionField('vpc-health-check-protocol')];
   const details = { fix: 'set vpc-health-check-protocol', reads };
@@ -104,6 +116,7 @@ export const ANNOTATION_RULES: ServiceRule[] = [
       if (resource.loadBalancerIp) report('spec.loadBalancerIP', 'a VPC load balancer picks its own addresses');
       if (resource.ours) {
         checkNotHonoured(resource, report);
+        checkOverridden(resource, report);
         return;
       }
       if (resource.sourceRanges.length > 0) {

@@ -69,6 +69,18 @@ export default [
     'source ranges with no class',
     service(VPC, { loadBalancerSourceRanges: ['10.0.0.0/8'] }),
   ),
+  warn(
+    'service-setting-ignored',
+    'Ranges',
+    'source ranges beside a security group',
+    ourService({ 'vpc-security-group': 'a' }, { loadBalancerSourceRanges: ['10.0.0.0/8'] }),
+  ),
+  warn(
+    'service-setting-ignored',
+    'quota]',
+    'a quota under Local',
+    ourService({ 'vpc-member-quota': '2' }, { externalTrafficPolicy: 'Local' }),
+  ),
   allow('an address on a classic cluster', service({ vlan: '1' }, { loadBalancerIP: '10.0.0.1' })),
   warn('service-setting-ignored', 'path]', 'a path without a protocol', ourService({ 'vpc-health-check-path': '/' })),
   warn(
