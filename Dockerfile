@@ -1,4 +1,4 @@
-# NODE_IMAGE builds the bundle and gives the node program. RUNTIME_IMAGE needs glibc and libstdc++, and nothing else.
+# NODE_IMAGE builds the bundle and gives the node program. RUNTIME_IMAGE needs glibc, libstdc++ and /usr/bin/env.
 ARG NODE_IMAGE=node:24-bookworm-slim
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
@@ -8,7 +8,7 @@ WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
-RUN node scripts/build.js
+RUN node scripts/build.js && mkdir /commands && ln -s /opt/lbwarden/dist/lbwarden.js /commands/lbwarden
 
 FROM ${NODE_IMAGE} AS runtime-node
 
@@ -17,8 +17,9 @@ LABEL org.opencontainers.image.title=lbwarden org.opencontainers.image.licenses=
 COPY --from=runtime-node /usr/local/bin/node /usr/local/bin/node
 COPY --from=build /src/package.json /src/LICENSE /opt/lbwarden/
 COPY --from=build /src/dist /opt/lbwarden/dist
+COPY --from=build /commands/ /usr/local/bin/
 ENV NODE_ENV=production
 # A number, so that the kubelet can tell that it is not root. Any other id works too.
 USER 65532:65532
-ENTRYPOINT ["/usr/local/bin/node", "/opt/lbwarden/dist/lbwarden.js"]
+ENTRYPOINT ["lbwarden"]
 CMD ["--help"]

@@ -48,7 +48,7 @@ webhook:
     # Makes the Service an ExternalName, for a webhook that runs outside the cluster. The sandbox sets it.
     externalName: ""
   resources:
-    requests: {cpu: 100m, memory: 192Mi}
+    requests: {cpu: 100m, memory: 160Mi}
     # No CPU limit: throttling would delay the API server's writes.
     limits: {memory: 512Mi}
   # The guarded kinds cannot be written without this pod, so it should be the last to be evicted.
@@ -109,7 +109,7 @@ agent:
     noProxy: ""
   metricsPort: 8080
   resources:
-    requests: {cpu: 50m, memory: 256Mi}
+    requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 512Mi}
   priorityClassName: ""
   nodeSelector: {}

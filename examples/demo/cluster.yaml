@@ -22,7 +22,7 @@ spec:
   resourceGroup: {type: Reference, reference: {name: default}}
   vpc: {type: Reference, region: us-south, reference: {id: sandbox-vpc}}
   subnets:
-    - id: sandbox-subnet-1
+    - {type: Reference, reference: {id: sandbox-subnet-1}}
   loadBalancers:
     - type: Provision
       provision:

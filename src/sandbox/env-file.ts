@@ -5,14 +5,12 @@ import { answersOk } from './probe.ts';
 import { API_KEY } from './release.ts';
 import type { Sandbox } from './sandbox.ts';
 
-/** The agent's flags that `lbwarden plan` shares, and reads from LBWARDEN_<FLAG>. */
-const SHARED_FLAG = /^--(installation|write-namespaces|cloud-reads-per-second|ibm-[a-z-]+)=(.*)$/;
-
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** What points kubectl, helm and lbwarden at the sandbox. */
 export function clientEnvironment({ plane, simulatorUrl, runner }: Sandbox): Record<string, string> {
-  const env: Record<string, string> = {
+  const agentSettings = Object.entries(runner.replicas('agent')[0]?.local.env ?? {});
+  return {
     KUBECONFIG: plane.kubeconfig,
     LBWARDEN_SIM_URL: simulatorUrl,
     IBMCLOUD_APIKEY: API_KEY,
@@ -20,12 +18,8 @@ export function clientEnvironment({ plane, simulatorUrl, runner }: Sandbox): Rec
     LBWARDEN_IBM_IAM_URL: simulatorUrl,
     LBWARDEN_IBM_VPC_URL: `${simulatorUrl}/v1`,
     LBWARDEN_IBM_RESOURCE_MANAGER_URL: simulatorUrl,
+    ...Object.fromEntries(agentSettings.filter(([name]) => /^(LBWARDEN|AWS)_/.test(name))),
   };
-  for (const arg of runner.replicas('agent')[0]?.local.args ?? []) {
-    const [, flag, value = ''] = SHARED_FLAG.exec(arg) ?? [];
-    if (flag) env[`LBWARDEN_${flag.toUpperCase().replaceAll('-', '_')}`] = value;
-  }
-  return env;
 }
 
 /** Writes the `export` lines, in one step, as scripts wait for the file to appear. */

@@ -8,6 +8,8 @@ import { EVERYTHING_ON, helm, render } from './render.js';
 t.setTimeout(TEST_TIMEOUT_MS);
 const defaults = await render();
 const everything = await render(EVERYTHING_ON);
+const agentEnv = (chart) =>
+  Object.fromEntries(chart.pod('agent').containers[0].env.map(({ name, value }) => [name, value]));
 const webhooksOf = ({ objects }) => objects.flatMap(({ webhooks = [] }) => webhooks);
 
 t.test('Helm 3 and 4 lint the chart, and render the same objects and the same bytes each time', async (t) => {
@@ -34,9 +36,8 @@ t.test("the image's tag is the package's version", async (t) => {
 });
 
 t.test('with no values, the agent has no credentials and may write to no source', async (t) => {
-  const [{ args, env }] = defaults.pod('agent').containers;
-  t.notMatch(args.join(' '), /--write-namespaces|--aws|--warn-only/);
-  t.equal(env, undefined);
+  t.strictSame(agentEnv(defaults), { LBWARDEN_IBM_ENDPOINTS: 'public' });
+  t.notOk(defaults.pod('webhook').containers[0].args.includes('--warn-only'));
   const writing = defaults.named('ClusterRole', 'lbwarden-agent').rules.filter(({ verbs }) => verbs.includes('patch'));
   t.strictSame(
     new Set(writing.flatMap(({ apiGroups }) => apiGroups)),
@@ -46,15 +47,14 @@ t.test('with no values, the agent has no credentials and may write to no source'
 
 t.test('values reach the agent, and no credential reaches the webhook', async (t) => {
   const [agent] = everything.pod('agent').containers;
-  const flags = [
-    '--installation=prod',
-    '--write-namespaces=fleet-a,fleet-b',
-    '--ibm-subnets=a,b',
-    '--aws',
-    '--warn-only',
-  ];
-  for (const flag of [...flags, '--ibm-region=eu-de', '--ibm-endpoints=private']) t.ok(agent.args.includes(flag), flag);
-  t.has(Object.fromEntries(agent.env.map(({ name, value }) => [name, value])), {
+  t.ok(agent.args.includes('--warn-only'));
+  t.has(agentEnv(everything), {
+    LBWARDEN_INSTALLATION: 'prod',
+    LBWARDEN_WRITE_NAMESPACES: 'fleet-a,fleet-b',
+    LBWARDEN_IBM_REGION: 'eu-de',
+    LBWARDEN_IBM_SUBNETS: 'a,b',
+    LBWARDEN_IBM_ENDPOINTS: 'private',
+    LBWARDEN_AWS: 'true',
     IBMCLOUD_AUTH_TYPE: 'container',
     IBMCLOUD_IAM_PROFILE_ID: 'p-1',
     HTTPS_PROXY: 'http://proxy.example.com:3128',
@@ -67,7 +67,7 @@ t.test('values reach the agent, and no credential reaches the webhook', async (t
 t.test('writeNamespaces takes a list or a string', async (t) => {
   for (const writeNamespaces of ['*', ['*']]) {
     const chart = await render({ installation: 'a', agent: { writeNamespaces } });
-    t.ok(chart.pod('agent').containers[0].args.includes('--write-namespaces=*'));
+    t.equal(agentEnv(chart).LBWARDEN_WRITE_NAMESPACES, '*');
   }
 });
 

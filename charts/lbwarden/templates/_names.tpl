@@ -44,7 +44,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 {{- end -}}
 
-{{/* The value of --write-namespaces. Empty when the agent only observes. */}}
+{{/* The namespaces as the agent takes them. Empty when the agent only observes. */}}
 {{- define "lbwarden.writeNamespaces" -}}
 {{- $namespaces := .Values.agent.writeNamespaces | default list | join "," -}}
 {{- if and $namespaces (not .Values.installation) -}}

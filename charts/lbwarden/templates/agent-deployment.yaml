@@ -6,22 +6,18 @@
 {{- if gt (list $key.name $file.name $profile.id $profile.name | compact | len) 1 -}}
 {{- fail "agent.ibm.credentials: set only one of apiKeySecret.name, fileSecret.name, trustedProfile.id and trustedProfile.name" -}}
 {{- end -}}
-{{- $flags := dict
-  "installation" .Values.installation
-  "write-namespaces" (include "lbwarden.writeNamespaces" .)
-  "lease-namespace" .Release.Namespace
-  "lease-name" (printf "%s-agent" (include "lbwarden.fullname" .))
-  "resync-seconds" $agent.resyncSeconds
-  "cloud-reads-per-second" $agent.cloudReadsPerSecond
-  "ibm-endpoints" $agent.ibm.endpoints
-  "ibm-iam-url" $agent.ibm.urls.iam
-  "ibm-vpc-url" $agent.ibm.urls.vpc
-  "ibm-resource-manager-url" $agent.ibm.urls.resourceManager
-  "ibm-region" $agent.ibm.region
-  "ibm-subnets" (join "," $agent.ibm.subnets)
-  "ibm-resource-group" $agent.ibm.resourceGroup
--}}
+{{- /* In the environment, so that `lbwarden plan` in the pod has the agent's settings. */ -}}
 {{- $env := dict
+  "LBWARDEN_INSTALLATION" .Values.installation
+  "LBWARDEN_WRITE_NAMESPACES" (include "lbwarden.writeNamespaces" .)
+  "LBWARDEN_IBM_ENDPOINTS" $agent.ibm.endpoints
+  "LBWARDEN_IBM_IAM_URL" $agent.ibm.urls.iam
+  "LBWARDEN_IBM_VPC_URL" $agent.ibm.urls.vpc
+  "LBWARDEN_IBM_RESOURCE_MANAGER_URL" $agent.ibm.urls.resourceManager
+  "LBWARDEN_IBM_REGION" $agent.ibm.region
+  "LBWARDEN_IBM_SUBNETS" (join "," $agent.ibm.subnets)
+  "LBWARDEN_IBM_RESOURCE_GROUP" $agent.ibm.resourceGroup
+  "LBWARDEN_AWS" (ternary "true" "" $agent.aws.enabled)
   "IBMCLOUD_IAM_PROFILE_ID" $profile.id
   "IBMCLOUD_IAM_PROFILE_NAME" $profile.name
   "HTTPS_PROXY" $agent.proxy.httpsProxy
@@ -30,14 +26,10 @@
 -}}
 terminationGracePeriodSeconds: 30
 args:
-  {{- range $flag, $value := $flags }}
-  {{- if $value }}
-  - {{ printf "--%s=%v" $flag $value | quote }}
-  {{- end }}
-  {{- end }}
-  {{- if $agent.aws.enabled }}
-  - --aws
-  {{- end }}
+  - --lease-namespace={{ .Release.Namespace }}
+  - --lease-name={{ include "lbwarden.fullname" . }}-agent
+  - --resync-seconds={{ $agent.resyncSeconds }}
+  - --cloud-reads-per-second={{ $agent.cloudReadsPerSecond }}
 env:
   {{- range $name, $value := $env }}
   {{- if $value }}

@@ -1,5 +1,5 @@
 const LOOPBACK_HOSTS = ['127.0.0.1', 'localhost', '[::1]'];
-const IBM_URL_FLAGS = ['--ibm-iam-url', '--ibm-vpc-url', '--ibm-resource-manager-url'];
+const IBM_URLS = ['LBWARDEN_IBM_IAM_URL', 'LBWARDEN_IBM_VPC_URL', 'LBWARDEN_IBM_RESOURCE_MANAGER_URL'];
 /** Settings that send traffic to a host without naming it as a URL. */
 const DETOURS = /^((https?|all)_proxy|AWS_CONTAINER_.*|AWS_IGNORE_CONFIGURED_ENDPOINT_URLS)$/i;
 
@@ -17,9 +17,9 @@ export function assertConfined(args: readonly string[], env: Readonly<Record<str
   if (detour) refuse(`the chart's values set ${detour}`);
   if (args[0] !== 'agent') return;
 
-  const missing = IBM_URL_FLAGS.find((flag) => !args.some((arg) => arg.startsWith(`${flag}=http`)));
+  const missing = IBM_URLS.find((name) => !env[name]?.startsWith('http'));
   if (missing) refuse(`the agent has no ${missing}; upgrade with --reuse-values`);
-  if ((args.includes('--aws') || 'LBWARDEN_AWS' in env) && !env.AWS_ENDPOINT_URL) {
+  if ((args.includes('--aws') || 'LBWARDEN_AWS' in env) && !env.AWS_ENDPOINT_URL?.startsWith('http')) {
     refuse('AWS is on and agent.extraEnv sets no AWS_ENDPOINT_URL');
   }
 }
