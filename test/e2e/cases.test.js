@@ -1,7 +1,7 @@
 // The admission cases through the chart's registration and the real API server, on upstream's CRDs if they are at hand.
 import assert from 'node:assert/strict';
 import t from 'tap';
-import { caseFiles, loadCases } from '../rules/admit.js';
+import { CASE_SETS } from '../rules/all-cases.js';
 import { eventually } from '../support/eventually.js';
 import { sandbox } from '../support/sandbox.js';
 import { NO_UPSTREAM, upstreamCrds } from '../support/upstream.js';
@@ -86,10 +86,8 @@ t.test("the cases run on upstream's own CRDs", { skip: !crds && NO_UPSTREAM }, a
   t.ok(spec.versions.at(-1).schema.openAPIV3Schema.properties.spec);
 });
 
-for (const file of caseFiles()) {
+for (const [file, cases] of Object.entries(CASE_SETS).filter(([name]) => name.endsWith('.yaml'))) {
   t.test(file, async (t) => {
-    // These keys ask for another purpose or other flags than this webhook's.
-    const cases = loadCases(file).filter((it) => !(it.audit || it.unmutated || it.settings || it.policy));
     for (const it of cases) await t.resolves(play(it), it.name);
   });
 }

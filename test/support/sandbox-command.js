@@ -8,8 +8,12 @@ import { attempt } from '../../src/sandbox/run.ts';
 export function sandboxCommand(dir, { args = [], env = process.env, command = [process.execPath, CLI] } = {}) {
   const [program, ...leading] = command;
   const child = spawn(program, [...leading, 'sandbox', '--dir', dir, ...args], { env });
-  const ended = once(child, 'close').then(([status]) => status);
-  process.on('exit', () => child.kill());
+  const kill = () => child.kill();
+  process.on('exit', kill);
+  const ended = once(child, 'close').then(([status]) => {
+    process.off('exit', kill);
+    return status;
+  });
   let output = '';
   const ready = new Promise((done) => {
     for (const stream of [child.stdout, child.stderr]) {
