@@ -30,11 +30,13 @@ const published = service({ name: 'oauth-openshift', namespace: HOSTED }, { type
 const internal = service({ name: 'kube-apiserver', namespace: HOSTED });
 const unpublished = service({ name: 'other', namespace: HOSTED }, { type: 'NodePort' });
 const unlabelled = service({ name: 'oauth-openshift' }, { type: 'NodePort' });
+const annotated = service({ ...ANNOTATED, name: 'annotated' }, { type: 'LoadBalancer' });
 const registered = node('ibm://account///cluster/instance', 'registered');
 const cluster = demoObjects('cluster')[1];
 cluster.metadata = { name: 'stored', finalizers: ['example.com/a'] };
 await api.createNamespace(HOSTED, { 'hypershift.openshift.io/hosted-control-plane': 'true' });
-for (const each of [published, internal, unpublished, unlabelled, registered, cluster]) await api.create(each);
+for (const each of [published, internal, unpublished, unlabelled, annotated, registered, cluster])
+  await api.create(each);
 await box.webhooks()[0].daemon.stop('SIGKILL');
 
 const create = (body) => () => api.request('POST', `${api.collectionPath(body)}?dryRun=All`, body);
@@ -75,6 +77,14 @@ const NEVER_SENT = {
 
 const FAILS_OPEN = {
   'an annotated LoadBalancer Service': [create(service(ANNOTATED, { type: 'LoadBalancer' })), 'services.validate'],
+  "the removal of a Service's last annotation": [
+    patch(annotated, { metadata: { annotations: null } }),
+    'services.validate',
+  ],
+  "a LoadBalancer Service with lbwarden's annotation": [
+    create(service({ annotations: { 'lbwarden.dev/sync': 'manage' } }, { type: 'LoadBalancer' })),
+    'services.validate',
+  ],
   'a Service of our class': [create(demoObjects('service')[1]), 'services.validate'],
   'an IBM Node': [create(node('ibmpowervs://cluster/a')), 'nodes.validate'],
   'a router Deployment': [create(deployment({ name: 'router', namespace: HOSTED })), 'routers.validate'],

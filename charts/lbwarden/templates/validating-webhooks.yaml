@@ -81,11 +81,13 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE], scope: Namespaced}
     {{- $anywhere | nindent 4 }}
       {{- include "lbwarden.changed" . | nindent 6 }}
+      # Loose enough to catch misspelt keys. Dropping the last annotation is a change to judge too.
       - name: ibm-load-balancer
         expression: >-
           object.spec.type == 'LoadBalancer' && (has(object.spec.loadBalancerClass)
-          ? object.spec.loadBalancerClass.startsWith('lbwarden.dev/')
-          : object.metadata.?annotations.orValue({}).exists(key, key.contains('ibm-load-balancer')))
+          ? object.spec.loadBalancerClass.contains('lbwarden')
+          : [object, oldObject].exists(service, service != null &&
+          service.metadata.?annotations.orValue({}).exists(key, key.contains('ibm-load') || key.contains('lbwarden'))))
 
   - name: nodes.validate.lbwarden.dev
     failurePolicy: Ignore
