@@ -11,6 +11,14 @@ const RELEASED_KINDS = [
   'deployments,pods,services,secrets,configmaps,serviceaccounts,poddisruptionbudgets,customresourcedefinitions',
 ].join();
 
+/** The etcd revision at which an object was first deleted after `since`. */
+async function deletedAt({ kubectl }, collection, name, since) {
+  const query = `watch=true&timeoutSeconds=2&resourceVersion=${since}&fieldSelector=metadata.name=${name}`;
+  const lines = (await kubectl(['get', `--raw=${collection}?${query}`])).trim().split('\n');
+  const { object } = lines.map((line) => JSON.parse(line)).find(({ type }) => type === 'DELETED');
+  return Number(object.metadata.resourceVersion);
+}
+
 /** Takes a release through its whole life with one version of Helm, under a steady stream of applies. */
 export async function releaseLifecycle(t, helmName) {
   const box = await sandbox(t, { install: false, values: { webhook: TWO_REPLICAS } });
@@ -56,11 +64,18 @@ export async function releaseLifecycle(t, helmName) {
   });
   t.ok(isDenial(await sendBroken(box.api)), 'the rules are enforced again');
 
+  const { resourceVersion } = (await box.api.createNamespace('before-uninstall')).metadata;
   await withoutAFailedApply('the uninstall', false, async () => {
     await helm('uninstall', ...release);
     await eventually(() => box.webhooks().length === 0);
     await box.settled();
   });
+  // Open connections can hide a wrong order from the stream.
+  const [unregistered, unreachable] = await Promise.all([
+    deletedAt(box, '/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations', RELEASE, resourceVersion),
+    deletedAt(box, `/api/v1/namespaces/${NAMESPACE}/services`, `${RELEASE}-webhook`, resourceVersion),
+  ]);
+  t.ok(unregistered < unreachable, 'the webhooks were unregistered before their Service went');
   const left = await box.kubectl(['get', RELEASED_KINDS, '-A', '-l', 'app.kubernetes.io/name=lbwarden', '-o', 'name']);
   t.equal(
     left.trim(),
