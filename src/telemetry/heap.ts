@@ -1,8 +1,11 @@
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
-/** It doubles, so this stops it at 32 MiB. Much smaller, and collections cost a sixth of the throughput. */
-const YOUNG_GROWS_BELOW_BYTES = 24 * 1024 * 1024;
+/**
+ * It doubles, so this stops it at 16 MiB. Much smaller, and its collections cost a sixth of the throughput; at 32 MiB,
+ * a fleet-sized cache costs a third.
+ */
+const YOUNG_GROWS_BELOW_BYTES = 12 * 1024 * 1024;
 /** How far the old generation may outgrow its live data before the next collection. V8 allows up to 300. */
 const OLD_GROWTH_PERCENT = 40;
 
