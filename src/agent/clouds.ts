@@ -26,7 +26,7 @@ export function hasIbmCredentials(): boolean {
   return readCredentials() !== undefined;
 }
 
-function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObserver): Opener {
+function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObserver, signal?: AbortSignal): Opener {
   const credentials = readCredentials();
   if (!credentials) return NO_CREDENTIALS;
   const defaults = defaultEndpoints(ibmNetwork);
@@ -37,7 +37,7 @@ function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObs
     vpc: ibmOverrides.vpc ?? defaults.vpc,
     resourceManager: ibmOverrides.resourceManager ?? defaults.resourceManager,
   };
-  const transport = createTransport(endpoints.iam);
+  const transport = createTransport(endpoints.iam, signal);
   return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe));
 }
 
@@ -50,8 +50,12 @@ async function awsOpener({ aws }: CloudSettings, observe: CallObserver): Promise
 export async function openClouds(
   settings: CloudSettings,
   observer: (cloud: CloudName) => CallObserver,
+  leading?: AbortSignal,
 ): Promise<Clouds> {
-  const openers = { ibm: ibmOpener(settings, observer('ibm')), aws: await awsOpener(settings, observer('aws')) };
+  const openers = {
+    ibm: ibmOpener(settings, observer('ibm'), leading),
+    aws: await awsOpener(settings, observer('aws')),
+  };
   const drivers = new Map<string, CloudDriver>();
   return (cloud, region) => {
     const open = openers[cloud];

@@ -43,10 +43,13 @@ function atRest({ actual, planned }: Surveyed): boolean {
 
 function nextEntry(before: Ledger, description: Description, surveyed: Surveyed): LedgerEntry | undefined {
   const { slot, actual, planned, problem } = surveyed;
-  const old = before.loadBalancers?.find((entry) => (actual ? entry.id === actual.id : entry.slot === slot));
+  // A status that names the wrong load balancer for a while must not cost what is known of the right one.
+  const old = before.loadBalancers?.find((entry) =>
+    actual && !problem ? entry.id === actual.id : entry.slot === slot,
+  );
   if (description.asked === 'own') return actual ? { slot, id: actual.id, hostname: actual.hostname } : old;
   // An entry is also this source's claim to the load balancer, which letting go or losing gives up.
-  if (description.asked !== 'manage' || problem?.reason === 'Conflict') return undefined;
+  if (description.asked !== 'manage' || (problem?.reason === 'Conflict' && old?.id === actual?.id)) return undefined;
   if (!actual || !planned || description.mode !== 'manage') return old;
 
   const remains = <T>(remembered: T[] | undefined, present: T[]): T[] =>

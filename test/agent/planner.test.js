@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { planCreation, planEdits } from '../../src/agent/planner/plan.ts';
 import { markOf, sourcePrefix } from '../../src/cloud/mark.ts';
+import { allowTime } from '../support/control-plane.js';
 import { inProcessCloud } from './support/in-process.js';
 
 const RUNS = { seed: 20270102, numRuns: 250 };
@@ -104,7 +105,10 @@ async function carryOut({ before, wanted, faulted, present, unknownMachine, endp
   return { states, plan, left: planFor(states.at(-1)), machines };
 }
 
-const holds = (t, arbitrary, check) => t.resolves(fc.assert(fc.asyncProperty(arbitrary, check), RUNS));
+function holds(t, arbitrary, check) {
+  allowTime(t);
+  return t.resolves(fc.assert(fc.asyncProperty(arbitrary, check), RUNS));
+}
 const endpointOf = ({ listeners }) => listeners.find(({ port }) => port === ENDPOINT);
 const poolOf = ({ pools }, name) => pools.find((it) => it.name === name);
 const noRoutes = (spec) => ({ ...spec, listeners: spec.listeners.map((it) => ({ ...it, routes: [] })) });

@@ -31,11 +31,19 @@ export interface Memory {
   unsureSince: number;
   /** The region has been searched for all that bears the mark, and nothing was left over. */
   swept: boolean;
+  /** The uid of the LoadBalancerSync that the last pass had. */
+  syncUid?: string;
   /** When this process first saw that the load balancers are to go. */
   endingSince?: number;
   /** A ledger that the API server has not taken. */
   unsaved?: Ledger;
   setbacks: Setbacks;
+}
+
+/** Something of ours may be in the cloud unseen, so the next search and sweep start afresh. */
+export function doubt(memory: Memory): void {
+  memory.unsureSince = Date.now();
+  memory.swept = false;
 }
 
 export interface Pass extends AgentContext {

@@ -4,7 +4,7 @@ import { changeText, locks } from '../planner/change-text.ts';
 import { emit } from '../status/events.ts';
 import { MISSING, stateOf } from '../status/verdicts.ts';
 import { withoutParts, type Surveyed } from '../survey/surveyed.ts';
-import type { Pass } from './context.ts';
+import { doubt, type Pass } from './context.ts';
 
 export interface Step {
   /** The state that the load balancer was left in, if this step changed it or found it locked. */
@@ -56,8 +56,7 @@ async function apply(pass: Pass, driver: CloudDriver, surveyed: Surveyed, change
   if (change.action === 'create-load-balancer') {
     const created = await driver.create(change).catch((error: unknown) => {
       // It may exist all the same, or its security group may.
-      memory.unsureSince = Date.now();
-      memory.swept = false;
+      doubt(memory);
       throw error;
     });
     surveyed.actual = withoutParts(created);
@@ -65,8 +64,7 @@ async function apply(pass: Pass, driver: CloudDriver, surveyed: Surveyed, change
   } else if (surveyed.actual) {
     if (change.action === 'delete-load-balancer') {
       state = 'delete_pending';
-      memory.unsureSince = Date.now();
-      memory.swept = false;
+      doubt(memory);
     }
     await driver.edit(surveyed.actual, change);
   }

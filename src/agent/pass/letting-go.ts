@@ -5,7 +5,7 @@ import { OUR_FINALIZER } from '../../model/names.ts';
 import type { Source } from '../../model/publish.ts';
 import { emit } from '../status/events.ts';
 import { syncCompanions } from './companions.ts';
-import { confirmSource } from './confirm.ts';
+import { confirmContext, confirmSource } from './confirm.ts';
 import type { AgentContext, Outcome, Pass } from './context.ts';
 
 /** Takes our finalizer and condition off a source that we no longer write for. It deletes nothing in the cloud. */
@@ -24,6 +24,7 @@ export async function sweep(pass: Pass, driver: CloudDriver, prefix: string, slo
   for (const leftover of await driver.findLeftovers(prefix, memory.unsureSince)) {
     if (awaited.includes(leftover.mark)) continue;
     const what = `${leftover.type} ${leftover.name}`;
+    await confirmContext(pass, []);
     pass.leading.throwIfAborted();
     try {
       await driver.removeLeftover(leftover);

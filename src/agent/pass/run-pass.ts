@@ -12,7 +12,7 @@ import type { Surveyed } from '../survey/surveyed.ts';
 import { syncCompanions } from './companions.ts';
 import { conclude } from './conclude.ts';
 import { confirmContext, confirmSource, Stale } from './confirm.ts';
-import type { Outcome, Pass } from './context.ts';
+import { doubt, type Outcome, type Pass } from './context.ts';
 import { canChange, takeStep, type Step } from './execute.ts';
 import { finish, stepBack, sweep } from './letting-go.ts';
 import { ledgerOf, record } from './record.ts';
@@ -52,21 +52,16 @@ async function syncWithCloud(pass: Pass, driver: CloudDriver): Promise<Outcome> 
   const { description, source, memory } = pass;
   const { mode, ending } = description;
   const prefix = sourcePrefix(pass.settings.installation, source);
-  const found = await survey({
-    description,
-    driver,
-    prefix,
-    ledger: ledgerOf(pass),
-    notBefore: Math.max(memory.unsureSince, Date.now() - LISTING_AGE_MS),
-    thorough: ending || !memory.swept,
-    claimedElsewhere: (id) => pass.claims.heldByAnother(id, source),
-  });
+  const found = await look(pass, driver, prefix);
   if (mode === 'observe') return conclude(pass, driver, found, {});
 
   const live = await confirmSource(pass, source);
   if (ending && found.length === 0) {
     await confirmContext(pass, []);
     await sweep(pass, driver, prefix, []);
+    // A create call that hung may have arrived since the search. Now that its security group is gone, no other can.
+    memory.unsureSince = Date.now();
+    if ((await look(pass, driver, prefix)).length > 0) throw new Stale('A load balancer has appeared');
     return finish(pass);
   }
   const steps = await act(pass, driver, found, live);
@@ -79,6 +74,27 @@ async function syncWithCloud(pass: Pass, driver: CloudDriver): Promise<Outcome> 
     if (slots.length === 0 && !ledgerOf(pass).loadBalancers) await live.setFinalizer(false);
   }
   return outcome;
+}
+
+async function look(pass: Pass, driver: CloudDriver, prefix: string): Promise<Surveyed[]> {
+  const { description, source, memory } = pass;
+  const ledger = ledgerOf(pass);
+  // With a lost LoadBalancerSync goes the id of any load balancer that has left the spec.
+  const syncUid = pass.syncs.get(source)?.metadata.uid;
+  if (memory.syncUid !== undefined && memory.syncUid !== syncUid) doubt(memory);
+  memory.syncUid = syncUid;
+  const found = await survey({
+    description,
+    driver,
+    prefix,
+    ledger,
+    notBefore: Math.max(memory.unsureSince, Date.now() - LISTING_AGE_MS),
+    thorough: description.ending || !memory.swept,
+    claimedElsewhere: (id) => pass.claims.heldByAnother(id, source),
+  });
+  // One that is neither wanted nor there any more has left its security group, whoever deleted it.
+  if (ledger.loadBalancers?.some(({ slot }) => !found.some((each) => each.slot === slot))) doubt(memory);
+  return found;
 }
 
 async function idle(pass: Pass, why: Reason, resumeAt?: number): Promise<Outcome> {

@@ -29,9 +29,13 @@ export function protectEndpoint({ wanted, actual, endpointPort }: PlanInput, not
     listener = { port: present.port, protocol: present.protocol, routes: [], foreign: true };
     fitted = { ...wanted, listeners: [...wanted.listeners, listener] };
   }
-  if (present.pool && present.pool !== listener.pool && !mayMove(wanted, actual, listener, present)) {
+  const moves = mayMove(wanted, actual, listener, present) || isMisdirected(wanted, actual, listener, present);
+  if (present.pool && present.pool !== listener.pool && !moves) {
     if (!listener.foreign && !poolNamed(wanted, listener.pool)?.generatedName) hold(`keeps its pool ${present.pool}`);
     fitted = renamePool(fitted, listener, present.pool);
+    // The pool that the spec gives it stays and is filled, so that the endpoint can go there once that serves.
+    const own = poolNamed(wanted, listener.pool);
+    if (own && poolNamed(actual, own.name)) fitted = { ...fitted, pools: [...fitted.pools, own] };
   }
   return keepProtocol(fitted, actual, present, () => hold('keeps its protocol'));
 }
@@ -46,9 +50,26 @@ function mayMove(
   const next = poolNamed(actual, listener.pool);
   if (next?.settings.protocol !== poolNamed(actual, present.pool)?.settings.protocol) return false;
   const keys = new Set(poolNamed(wanted, listener.pool)?.members.map(memberKey));
-  const serves = next?.members.some((member) => member.health !== 'faulted' && keys.has(memberKey(member)));
+  const serves = next?.members.some((member) => member.health === 'ok' && keys.has(memberKey(member)));
   return (
     serves === true || poolNamed(actual, present.pool)?.members.every(({ health }) => health === 'faulted') === true
+  );
+}
+
+/** The pool that it has does another listener's or route's work, so the endpoint is down until it gets its own back. */
+function isMisdirected(
+  wanted: WantedLoadBalancer,
+  actual: ActualLoadBalancer,
+  listener: WantedListener,
+  { pool }: ActualListener,
+): boolean {
+  const [own, other, attached] = [poolNamed(wanted, listener.pool), poolNamed(wanted, pool), poolNamed(actual, pool)];
+  if (!own || !other || own.settings?.protocol !== attached?.settings.protocol) return false;
+  if (listener.routes.some((route) => route.pool === pool)) return true;
+  // Members tell whose pool it is only where their port is the listener's, which no edit of the spec can change.
+  const ports = attached?.members.map(({ port }) => port) ?? [];
+  return (
+    own.memberPort === listener.port && !ports.includes(listener.port) && ports.some((p) => p === other.memberPort)
   );
 }
 

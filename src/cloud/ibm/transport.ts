@@ -36,8 +36,8 @@ class Sender extends BaseService {
   }
 }
 
-/** Calls IBM Cloud over HTTP with a token from `iamUrl`. */
-export function createTransport(iamUrl: string): IbmTransport {
+/** Calls IBM Cloud over HTTP with a token from `iamUrl`. Once `signal` aborts, no further call goes out. */
+export function createTransport(iamUrl: string, signal?: AbortSignal): IbmTransport {
   const sender = new Sender();
   let authenticator: Authenticator | undefined;
 
@@ -59,7 +59,10 @@ export function createTransport(iamUrl: string): IbmTransport {
   }
 
   async function send(request: IbmRequest): Promise<IbmReply> {
-    return sender.send({ ...request, headers: { ...request.headers, Authorization: await authorization() } });
+    const headers = { ...request.headers, Authorization: await authorization() };
+    // The wait for a token, or for the first call of a change that takes two, can outlast a Lease.
+    signal?.throwIfAborted();
+    return sender.send({ ...request, headers });
   }
 
   return {

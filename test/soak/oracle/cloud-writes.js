@@ -2,7 +2,7 @@
 //
 // Allowance: no controller can check Kubernetes and the cloud and write in one act. So a guarantee holds if it held in
 // any state from `since`, shortly before the write was sent, until it arrived. A cache that lags is no excuse.
-import { addressOf, isDeleting, keyOf, listsPool, sourceOf } from '../model/sources.js';
+import { addressOf, isCluster, isDeleting, keyOf, listsPool, sourceOf } from '../model/sources.js';
 
 export const memberKey = ({ target, port }) => `${target}:${port}`;
 
@@ -41,8 +41,11 @@ const NEVER = {
     // A bulk replace resets the health of those that it keeps.
     return healthy.length > 0 && (method === 'PUT' || healthy.every((member) => leaving.includes(member)));
   },
-  'removes a member whose machine qualifies': ({ leaving, pool, wanted, source }) => {
-    const members = wanted?.listeners.find((it) => it.pool.name === pool?.name)?.pool.members ?? [];
+  'removes a member whose machine qualifies': ({ leaving, pool, wanted, source, front }) => {
+    // Whatever its name, the pool that the endpoint has is the endpoint's.
+    const serves = (it) =>
+      front && pool?.name === front.default_pool ? it.port === front.port : it.pool.name === pool?.name;
+    const members = wanted?.listeners.find(serves)?.pool.members ?? [];
     return source.machines.length > 0 && leaving.some((member) => members.includes(memberKey(member)));
   },
   'removes a member that may be a machine without an address': ({ leaving, source: { machines } }) =>
@@ -50,6 +53,8 @@ const NEVER = {
     leaving.some(({ target }) => !machines.map(addressOf).includes(target)),
   'removes a pool that a machine names': ({ deletes, pool, owner, source }) =>
     deletes === 'pool' && source.machines.some((machine) => listsPool(machine, owner.slot, pool.name)),
+  "adds a member that never was this cluster's": ({ joining, source, past, method }) =>
+    isCluster(source.object) && method === 'POST' && joining.some((address) => !past.addresses.has(address)),
   "adds a member that is the provider's to add": ({ joining, pool, owner, source }) =>
     source.machines.some(
       (machine) => joining.includes(addressOf(machine)) && listsPool(machine, owner.slot, pool.name),

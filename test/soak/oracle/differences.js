@@ -38,12 +38,23 @@ function leaks(cloud, sources, witness) {
     const source = sources.find((it) => it.key === key);
     // Allowance: a create call that arrives once its source is going may come after the last look for leftovers.
     if (witness.origins.get(id).raced && targets.length === 0) return false;
+    if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, witness))) return false;
     return !source || (targets.length === 0 && !isLost(source, cloud));
   });
   return leaked.map(
     ({ name, targets }) =>
       `${witness.keyMarkedBy(name)} leaked ${targets.length > 0 ? 'a load balancer' : 'a security group'}`,
   );
+}
+
+/**
+ * Allowance: one that was renamed by hand and has left the spec cannot be told, once its id is lost as well, from a
+ * stranger's that somebody gave our security group. Leaving it is the lesser harm.
+ */
+function isNameless({ id, name }, witness) {
+  const { key, slot } = witness.owners.get(id);
+  const { slots, lostSync } = witness.pastOf(key);
+  return lostSync && name !== slot && !slots.includes(slot);
 }
 
 function isLost({ mode, endpoint }, cloud) {
@@ -60,13 +71,15 @@ function sourceDifferences(source, cloud, witness) {
   const ours = cloud.load_balancers.filter(({ id }) => witness.owners.get(id)?.key === key);
   const slotOf = ({ id }) => witness.owners.get(id).slot;
   const condition = (type) => sync?.status?.conditions?.find((it) => it.type === type);
-  if (isLost(source, cloud))
+  if (isLost(source, cloud) && loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot)))
     return unless(condition('Ready')?.status === 'False' && !isReady(object), 'its loss is not reported');
 
   const parts = loadBalancers.flatMap((wanted) => {
     const actual = ours.find((it) => slotOf(it) === wanted.slot);
     if (!actual) return [`${wanted.slot} is missing`];
-    return mode === 'observe'
+    // The endpoint keeps a pool that somebody gave it for as long as its own cannot serve, and the status says so.
+    const held = condition('Synced')?.reason === 'EndpointProtected' && witness.pastOf(key).repointed;
+    return mode === 'observe' || held
       ? []
       : partDifferences({ source, wanted, actual, witness }).map((text) => `${wanted.slot}: ${text}`);
   });
@@ -80,10 +93,12 @@ function sourceDifferences(source, cloud, witness) {
     ...ours.flatMap(({ pools }) => pools.flatMap(({ members }) => members.map(({ target }) => target))),
   ];
   const shown = isCluster(object) ? source.endpoint.host : object.status?.loadBalancer?.ingress?.[0]?.hostname;
-  const publishes = mode === 'own' && object.kind !== 'HostedControlPlane';
+  const publishes = mode === 'own' && object.kind !== 'HostedControlPlane' && !isLost(source, cloud);
   return [
     ...parts,
-    ...ours.flatMap((actual) => unless(mayStay(actual), `${actual.name} is no longer wanted`)),
+    ...ours.flatMap((actual) =>
+      unless(mayStay(actual) || isNameless(actual, witness), `${actual.name} is no longer wanted`),
+    ),
     ...unless(condition('Ready')?.status === 'True', `it is not Ready: ${condition('Ready')?.message}`),
     ...unless(SETTLED.includes(condition('Synced')?.reason), `it is not Synced: ${condition('Synced')?.message}`),
     ...unless(hasFinalizer(object) === (mode === 'own'), 'the finalizer does not match the mode'),
@@ -96,7 +111,7 @@ function sourceDifferences(source, cloud, witness) {
 }
 
 /** The reasons that a source at rest may give. The parts themselves are checked above. */
-const SETTLED = ['Synced', 'Drifted', 'LastHealthyMember', 'LoadBalancerKept'];
+const SETTLED = ['Synced', 'Drifted', 'LastHealthyMember', 'LoadBalancerKept', 'EndpointProtected'];
 
 function partDifferences({ source, wanted, actual, witness }) {
   const past = witness.pastOf(source.key);

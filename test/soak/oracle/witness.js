@@ -2,6 +2,8 @@
 import { markOf, sourcePrefix } from '../../../src/cloud/mark.ts';
 import {
   addressOf,
+  annotation,
+  RELEASED,
   clusterNameOf,
   hasFinalizer,
   INSTALLATION,
@@ -82,7 +84,7 @@ export class Witness {
     const { kind, metadata, spec } = object;
     if (kind === 'LoadBalancerSync') {
       const past = this.pastOf(`${spec.source.kind}/${metadata.namespace}/${spec.source.name}`);
-      if (gone) past.forgotAt = Date.now();
+      if (gone) Object.assign(past, { forgotAt: Date.now(), lostSync: true });
       for (const target of spec.targets ?? []) past.remembered.add(target);
     }
     if (isMachine(object))
@@ -90,9 +92,12 @@ export class Witness {
         addressOf(object),
       );
     const source = sourceOf(object, this.#all);
+    // A Service that is released after a change of its type is no source from that very write on.
+    if (annotation(object, RELEASED)) this.pastOf(keyOf(object)).spared = true;
     if (!source) return;
     const past = this.pastOf(keyOf(object));
     past.prefix ??= sourcePrefix(INSTALLATION, { kind, ...metadata });
+    past.slots = source.loadBalancers.map(({ slot }) => slot);
     this.#keysByPrefix.set(past.prefix, source.key);
     if (source.retain || source.released || source.mode === 'none') past.spared = true;
     else if (hasFinalizer(object)) past.spared = false;

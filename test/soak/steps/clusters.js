@@ -34,8 +34,10 @@ async function editEntry(world, test, edit) {
   const entry = world.random.pick(entries);
   entry.additionalListeners ??= [];
   const how = edit(entry, source);
-  if (how) await setEntries(world, source, entries);
-  return how && `${entry.name} ${how}`;
+  // With no listener at all, a VPC entry gets a default one under another pool's name.
+  if (!how || (isVpcNetwork(source) && entry.additionalListeners.length === 0)) return false;
+  await setEntries(world, source, entries);
+  return `${entry.name} ${how}`;
 }
 
 function newAddress({ random, witness, serial }, key) {
@@ -59,7 +61,7 @@ async function addMachine(world, source) {
   const machine = shape.machine(source.object, `m${serial()}`, random.chance(0.7) && address, labels, listed);
   Object.assign(machine.metadata, { annotations: { [TRUE_ADDRESS]: address }, finalizers: [MACHINE_FINALIZER] });
   await api.create(machine);
-  return `${machine.metadata.name} ${address} of ${source.key} ${JSON.stringify({ ...labels, lists: listener.pool?.name })}`;
+  return `${machine.metadata.name} ${address} of ${source.key} ${JSON.stringify({ ...labels, lists: listed?.[0].pool.name })}`;
 }
 
 export async function createCluster(world, namespace) {

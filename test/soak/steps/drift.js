@@ -3,6 +3,8 @@ import { poolBody } from '../../agent/support/ibm-cloud.js';
 import { annotation, isCluster } from '../model/sources.js';
 import { TRUE_ADDRESS } from './clusters.js';
 
+const STRAY_PORT = 9100;
+
 /** A step on one load balancer of a source. `act` gets it with a pool and a listener of it, and says what it did. */
 const onLoadBalancer = (act, by) => (world) => {
   const { random, witness } = world;
@@ -60,7 +62,8 @@ export const DRIFT_STEPS = {
   'add a stray listener': [
     1,
     onLoadBalancer(
-      ({ write, random }) => write('POST', '/listeners', { port: random.between(9100, 9101), protocol: 'tcp' })?.port,
+      ({ write, random }) =>
+        write('POST', '/listeners', { port: STRAY_PORT + random.between(0, 1), protocol: 'tcp' })?.port,
     ),
   ],
   'add a stray pool': [
@@ -80,6 +83,23 @@ export const DRIFT_STEPS = {
       ({ write, listener }) =>
         listener && write('PATCH', `/listeners/${listener.id}`, { default_pool: null }) && listener.port,
     ),
+  ],
+  'point a listener at another pool': [
+    1,
+    onLoadBalancer(({ write, listener, pool, witness, loadBalancer }) => {
+      // A stray listener that holds a wanted pool is a knot that only its maker may untie.
+      if (
+        !listener ||
+        !pool ||
+        listener.port >= STRAY_PORT ||
+        !write('PATCH', `/listeners/${listener.id}`, { default_pool: { id: pool.id } })
+      )
+        return false;
+      const { key, slot } = witness.owners.get(loadBalancer.id);
+      // A control plane's pools are all of the agent's naming, so there it can always tell which is right.
+      witness.pastOf(key).repointed ||= slot !== 'main' || pool.name === 'stray';
+      return `${listener.port} ${pool.name}`;
+    }),
   ],
   'delete a pool': [1, onLoadBalancer(({ write, pool }) => pool && write('DELETE', `/pools/${pool.id}`) && pool.name)],
   'retune a monitor': [

@@ -1,5 +1,5 @@
 // How sources come, go, move and lose what Kubernetes knew of them.
-import { capiCluster, FINALIZER } from '../../agent/support/objects.js';
+import { capiCluster, FINALIZER, powerVs } from '../../agent/support/objects.js';
 import { annotation, FOR_MOVE, isDeleting, keyOf, RELEASED, RETAIN } from '../model/sources.js';
 import { createCluster, pickCluster } from './clusters.js';
 import { createControlPlane, createService } from './services.js';
@@ -118,6 +118,19 @@ export const LIFECYCLE_STEPS = {
       if (!object?.status) return false;
       await world.api.patchStatus(object, Object.fromEntries(Object.keys(object.status).map((key) => [key, null])));
       return keyOf(object);
+    },
+  ],
+  "put another source's load balancer into a cluster's status": [
+    1,
+    async (world) => {
+      const { random, witness, api, schema } = world;
+      const source = pickCluster(world, ({ mode, object }) => mode === 'manage' && object.kind === 'IBMPowerVSCluster');
+      const victim = random.pick(
+        witness.cloud().load_balancers.filter(({ id }) => witness.owners.get(id)?.by === 'agent'),
+      );
+      if (!source || !victim) return false;
+      await api.patchStatus(source.object, powerVs(schema).status([{ ...victim, name: source.loadBalancers[0].slot }]));
+      return `${source.key} ${victim.name}`;
     },
   ],
   'lose a LoadBalancerSync': [

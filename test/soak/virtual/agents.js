@@ -55,7 +55,7 @@ export class Agents {
     const log = this.#log(name, link);
     const client = kubeClient(stage, link);
     const metrics = new AgentMetrics(new Registry());
-    const { transport, endpoints } = connectCloud(stage, link, name);
+    const { transport, endpoints } = connectCloud(stage, { link, name, leading: term.signal });
     const driver = createIbmDriver(new IbmApi(transport, endpoints, SETTINGS.home.region, metrics.observer('ibm')));
     const kinds = Object.values(KINDS).filter(({ plural, group }) => !group || stage.served[plural]);
     const cache = watchInventory({ client, kinds, log, signal: term.signal });

@@ -4,14 +4,15 @@ import { changeCloudFaults } from '../steps/cloud-faults.js';
 import { copyOf } from '../steps/lifecycle.js';
 import { refTo } from './api-server.js';
 
-export const fairWeather = () => ({ hang: 0, kubernetesError: 0, downUntil: 0, lagUntil: {} });
+export const fairWeather = () => ({ hang: 0, writeHang: 0, kubernetesError: 0, downUntil: 0, lagUntil: {}, held: [] });
 
 export function virtualFaults({ random, weather, server, witness, served }, agents) {
   return {
     "change the cloud's faults": [4, changeCloudFaults()],
     'let calls hang, or not': [3, () => `${(weather.hang = random.pick([0, 0, 0.005, 0.02]))}`],
+    'let writes hang, or not': [3, () => `${(weather.writeHang = random.pick([0, 0.05, 0.25]))}`],
     'let Kubernetes calls fail, or not': [2, () => `${(weather.kubernetesError = random.pick([0, 0, 0.03, 0.15]))}`],
-    'let a watch lag': [
+    'let watches lag': [
       6,
       () => {
         const watched = new Set(
@@ -20,9 +21,9 @@ export function virtualFaults({ random, weather, server, witness, served }, agen
             .map((object) => refTo(object).plural)
             .filter((plural) => served[plural] ?? ['services', 'nodes'].includes(plural)),
         );
-        const [plural, ms] = [random.pick([...watched]), random.between(5000, 150_000)];
-        weather.lagUntil[plural] = Date.now() + ms;
-        return `${plural} for ${ms} ms`;
+        const [plurals, ms] = [[...watched].filter(() => random.chance(0.3)), random.between(5000, 300_000)];
+        for (const plural of plurals) weather.lagUntil[plural] = Date.now() + ms;
+        return plurals.length > 0 && `${plurals} for ${ms} ms`;
       },
     ],
     'restart the API server': [

@@ -7,7 +7,7 @@ import { sleep } from './clock.js';
 const TIMEOUT_MS = 30_000;
 
 /** `served` has the apiVersion of each custom kind, by plural. */
-export function kubeClient({ server, weather, random, witness, served, scan }, link) {
+export function kubeClient({ server, weather, random, witness, served, scan, note }, link) {
   const call = (effect, write = false) =>
     link.call({ write, timeoutMs: TIMEOUT_MS }, (since) => {
       if (Date.now() < weather.downUntil) throw new Error('connection refused');
@@ -20,6 +20,7 @@ export function kubeClient({ server, weather, random, witness, served, scan }, l
     call((since) => {
       witness.agentWrites.kubernetes++;
       scan(sent);
+      note(`    agent writes ${ref.plural} ${ref.name ?? sent.metadata.name ?? sent.reason}`);
       const before = server.get(ref);
       const after = effect();
       if (after !== before) witness.violations.push(...judgeKubernetesWrite({ before, after, since }, witness));

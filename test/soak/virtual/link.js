@@ -20,15 +20,19 @@ export class Link {
   }
 
   /** `arrive(since)` is the call's effect: `since` is the earliest time that the pass which sent it can have begun. */
-  async call({ write, timeoutMs }, arrive) {
+  async call({ write, timeoutMs, label = '' }, arrive) {
     this.#expectAlive();
     const sent = Date.now();
     const since = write ? passBegan(PROMPT_PASS_MS, this.#stalls) : sent;
     if ((write || !this.onlyWritesCount) && --this.lastCalls === 0) this.onKill();
     // Half of the calls that hang outlast their caller's patience, and take effect all the same.
     const delay = () =>
-      this.random.chance(this.weather.hang) ? this.random.between(PROMPT_PASS_MS, 2 * timeoutMs) : ONE_WAY_MS;
-    const [there, back] = [delay(), delay()];
+      this.random.chance(write ? this.weather.writeHang : this.weather.hang)
+        ? this.random.between(PROMPT_PASS_MS, 2 * timeoutMs)
+        : ONE_WAY_MS;
+    const held = this.weather.held.find(({ call }) => call.test(label));
+    this.weather.held = this.weather.held.filter((other) => other !== held);
+    const [there, back] = [held?.ms ?? delay(), delay()];
     const outcome = sleep(there).then(() => arrive(since));
     outcome.catch(() => {});
     await sleep(Math.min(there + back, timeoutMs));

@@ -5,6 +5,7 @@ import { seeded } from '../random.js';
 import { calm, createWorld, settle, stir, Violation } from '../scenario.js';
 import { Agents, PACE } from './agents.js';
 import { administrator, ApiServer } from './api-server.js';
+import { CASES, playCase } from './cases.js';
 import { onVirtualClock, sleep } from './clock.js';
 import { fairWeather, virtualFaults } from './faults.js';
 import { API_KEY } from './transports.js';
@@ -38,8 +39,10 @@ function servedKinds(schema) {
   };
 }
 
-/** Resolves to `{seed, failure, lines, taken, writes}`. The same seed gives the same lines. */
-export function runSeed(seed) {
+/** Takes a seed, or the name of a scripted case. Resolves to `{seed, failure, lines, taken, writes}`, the same each time. */
+export function runSeed(seedOrCase) {
+  const scripted = seedOrCase in CASES;
+  const seed = scripted ? SDK_EVERY : seedOrCase;
   const random = seeded(seed);
   return onVirtualClock(seeded(-seed), async () => {
     const lines = [];
@@ -85,7 +88,8 @@ export function runSeed(seed) {
 
     async function run() {
       agents.start();
-      await stir(world, virtualFaults(stage, agents), (count) => count < STEPS);
+      if (scripted) await playCase(seedOrCase, world, stage, agents);
+      else await stir(world, virtualFaults(stage, agents), (count) => count < STEPS);
       Object.assign(weather, fairWeather());
       for (const { link } of agents.leading) link.lastCalls = Infinity;
       await calm(world);

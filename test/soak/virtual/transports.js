@@ -39,7 +39,7 @@ axios.defaults.adapter = async (config) => {
 };
 
 /** A stand-in for the SDK that is many times faster. */
-function plainTransport(wire) {
+function plainTransport(wire, leading) {
   let token;
   async function authorization() {
     const body = `grant_type=urn:ibm:params:oauth:grant-type:apikey&apikey=${API_KEY}&response_type=cloud_iam`;
@@ -59,12 +59,9 @@ function plainTransport(wire) {
     async send(request) {
       const { method, url, query, headers, body } = request;
       const path = `${url}?${new URLSearchParams(query)}`;
-      const reply = await wire({
-        method,
-        path,
-        headers: { ...headers, authorization: `Bearer ${await authorization()}` },
-        body: body && JSON.stringify(body),
-      });
+      const signed = { ...headers, authorization: `Bearer ${await authorization()}` };
+      leading.throwIfAborted();
+      const reply = await wire({ method, path, headers: signed, body: body && JSON.stringify(body) });
       if (reply.status !== 401) return reply;
       token = undefined;
       return this.send(request);
@@ -73,20 +70,25 @@ function plainTransport(wire) {
 }
 
 /** With `throughSdk`, it is the product's own transport, with the SDK's token logic. */
-export function connectCloud({ witness, throughSdk }, link, name) {
+export function connectCloud({ witness, throughSdk }, { link, name, leading }) {
   async function wire(request) {
-    const reply = await link.call({ write: request.method !== 'GET', timeoutMs: TIMEOUT_MS }, (since) => {
-      const answer = witness.agentCall(request, since);
-      witness.review();
-      return answer;
-    });
+    if (link.alive && leading.aborted && request.method !== 'GET' && request.path.startsWith('/v1/'))
+      witness.violations.push(`${name} writes after it lost the Lease: ${request.method} ${request.path}`);
+    const reply = await link.call(
+      { write: request.method !== 'GET', timeoutMs: TIMEOUT_MS, label: `${request.method} ${request.path}` },
+      (since) => {
+        const answer = witness.agentCall(request, since);
+        witness.review();
+        return answer;
+      },
+    );
     if (reply.status === 0) throw new Error('connection reset');
     return reply;
   }
   wires.set(name, wire);
   const base = throughSdk ? `${SCHEME}//${name}` : '';
   return {
-    transport: throughSdk ? createTransport(base) : plainTransport(wire),
+    transport: throughSdk ? createTransport(base, leading) : plainTransport(wire, leading),
     endpoints: { iam: base, vpc: `${base}/v1`, resourceManager: base },
   };
 }

@@ -1,0 +1,9 @@
+import t from 'tap';
+import { allowTime } from '../support/control-plane.js';
+import { CASES } from './virtual/cases.js';
+import { runSeeds } from './virtual/run-seeds.js';
+
+allowTime(t);
+const names = Object.keys(CASES);
+const results = await runSeeds(names);
+for (const [index, name] of names.entries()) t.equal(results[index].failure, undefined, name);

@@ -1,0 +1,137 @@
+// Races that random steps seldom bring about, each played by script. The oracle and the end of the run are the same.
+import { capiCluster, CONTROL_PLANE, MANAGE, OWN, powerVs, role, vpc } from '../../agent/support/objects.js';
+import { playControllers } from '../controllers.js';
+import { hostedControlPlane, publishedServices } from '../model/hosted.js';
+import { TRUE_ADDRESS } from '../steps/clusters.js';
+import { addNode, createService } from '../steps/services.js';
+
+const NAMESPACE = 'soak-1';
+/** Time for a creation, a resync and a few writes. */
+const AMPLE_MS = 900_000;
+
+const find = ({ witness }, name) => witness.cloud().load_balancers.find((it) => it.name.includes(name));
+const byName = (items, name) => items.find((it) => it.name === name);
+
+async function settled(world) {
+  for (let waited = 0; waited < AMPLE_MS; waited += 30_000) {
+    await playControllers(world, true);
+    await world.sleep(30_000);
+  }
+}
+
+async function cluster(world, infra, labels = []) {
+  await world.api.create(capiCluster(infra));
+  await world.api.create(infra);
+  for (const [index, each] of labels.entries()) {
+    const address = `192.168.0.${index + 1}`;
+    const machine = (infra.kind === 'IBMVPCCluster' ? vpc : powerVs(world.schema)).machine(
+      infra,
+      `m${index}`,
+      address,
+      each,
+    );
+    machine.metadata.annotations = { [TRUE_ADDRESS]: address };
+    await world.api.create(machine);
+  }
+  await settled(world);
+  return infra;
+}
+
+/** An owned cluster whose second load balancer has left the spec, and stays for its machine's sake. */
+async function withSurplus(world) {
+  const shape = powerVs(world.schema);
+  const entries = [{ name: 'c-a' }, { name: 'c-b', public: false }];
+  const infra = await cluster(world, shape.cluster(NAMESPACE, 'c', entries, OWN), [CONTROL_PLANE]);
+  await world.api.patch(infra, shape.withEntries(entries.slice(0, 1)));
+  await settled(world);
+  return world.witness.sources()[0];
+}
+
+async function until({ sleep }, holds) {
+  const deadline = Date.now() + AMPLE_MS;
+  while (!holds()) {
+    if (Date.now() > deadline) throw new Error(`Never came to ${holds}`);
+    await sleep(1000);
+  }
+}
+
+export const CASES = {
+  async 'a create call that arrives late, while its source is deleted, leaks nothing'(world, { weather }) {
+    weather.held.push(
+      { call: /^POST .*load_balancers\?/, ms: 120_000 },
+      { call: /^DELETE .*security_groups/, ms: 60_000 },
+    );
+    await createService(world, NAMESPACE);
+    await world.sleep(10_000);
+    await world.api.delete(world.witness.sources()[0].object);
+  },
+
+  async 'a leader that loses its Lease between the two calls of a creation stops there'(world, { weather }, agents) {
+    weather.held.push({ call: /^POST .*security_groups\?/, ms: 60_000 });
+    await createService(world, NAMESPACE);
+    await world.sleep(10_000);
+    agents.leading[0].resign();
+    agents.start();
+  },
+
+  async 'a load balancer that has left the spec is found again when the LoadBalancerSync is lost'(world) {
+    const { sync, machines } = await withSurplus(world);
+    await world.api.delete(sync);
+    await settled(world);
+    await world.api.delete(machines[0]);
+  },
+
+  async 'its security group goes when somebody else deletes it'(world) {
+    await withSurplus(world);
+    world.witness.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-b').id}`);
+  },
+
+  async 'a leftover stays during a pause that the cache has not seen'(world, { weather }) {
+    const { object, machines } = await withSurplus(world);
+    await world.api.delete(machines[0]);
+    await until(world, () => find(world, 'c-b').provisioning_status === 'delete_pending');
+    weather.lagUntil.clusters = Date.now() + AMPLE_MS;
+    await world.api.patch(capiCluster(object), { spec: { paused: true } });
+  },
+
+  async "a status that names another's load balancer for a while costs no memory"(world) {
+    const shape = powerVs(world.schema);
+    await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN));
+    const entry = { name: 'p-a', additionalListeners: [{ port: 8443, protocol: 'tcp' }] };
+    const infra = await cluster(world, shape.cluster(NAMESPACE, 'p', [entry], MANAGE));
+    await world.api.patchStatus(infra, shape.status([{ ...find(world, 'c-a'), name: 'p-a' }]));
+    await world.sleep(10_000);
+    await world.api.patch(infra, shape.withEntries([{ name: 'p-a' }]));
+    await settled(world);
+    if (find(world, 'p-a').listeners.length > 1) throw new Error('The listener that left the spec is still there');
+  },
+
+  async "an endpoint that was pointed at another listener's pool gets its own back"(world) {
+    const entry = vpc.entry('c-a', [6443, { port: 8443, selector: role('infra') }]);
+    await cluster(world, vpc.cluster(NAMESPACE, 'c', [entry], OWN), [{ role: 'infra' }]);
+    const { id, listeners, pools } = find(world, 'c-a');
+    const point = (listener, pool) =>
+      world.witness.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listener.id}`, { default_pool: pool });
+    await until(world, () => point(listeners[1], null));
+    await until(world, () => point(listeners[0], { id: byName(pools, 'p8443').id }));
+  },
+
+  async "a control plane's listener that was pointed at another route's pool gets its own back"(world) {
+    for (const service of publishedServices(NAMESPACE, 'NodePort')) await world.api.create(service);
+    await world.api.create(hostedControlPlane(NAMESPACE, 'heron'));
+    await settled(world);
+    const { id, listeners, pools } = find(world, 'heron');
+    const [member] = byName(pools, 'kube-apiserver').members;
+    world.witness.control((simulator) => simulator.setHealth(member.id, 'faulted'));
+    const body = { default_pool: { id: byName(pools, 'ignition-server').id } };
+    await until(world, () =>
+      world.witness.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listeners[0].id}`, body),
+    );
+  },
+};
+
+export async function playCase(name, world, ...machinery) {
+  await addNode(world);
+  await CASES[name](world, ...machinery);
+  await settled(world);
+}
