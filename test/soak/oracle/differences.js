@@ -37,7 +37,9 @@ function leaks(cloud, sources, witness) {
     if (!key || witness.pastOf(key).spared) return false;
     const source = sources.find((it) => it.key === key);
     // Allowance: a create call that arrives once its source is going may come after the last look for leftovers.
-    if (witness.origins.get(id).raced && targets.length === 0) return false;
+    // A load balancer can follow it only from a second leader, which the cloud has no way to fence off.
+    const { raced, twoLeaders } = witness.origins.get(id);
+    if (raced && (targets.length === 0 || twoLeaders)) return false;
     if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, witness))) return false;
     return !source || (targets.length === 0 && !isLost(source, cloud));
   });

@@ -23,8 +23,10 @@ export class Witness {
   agentWrites = { cloud: 0, kubernetes: 0 };
   /** `{key, slot, by: 'agent' | 'provider'}` by load balancer id. Any other load balancer is a stranger's. */
   owners = new Map();
-  /** `{by: 'agent' | 'provider' | 'hand', at, raced}` by the id of whatever a write made. */
+  /** `{by: 'agent' | 'provider' | 'hand', at, raced, twoLeaders}` by the id of whatever a write made. */
   origins = new Map();
+  /** Whether two agents take themselves for the leader, where the run knows. */
+  twoLeaders = () => false;
   kubernetes = new Timeline();
   clouds = new Timeline();
   #objects = new Map();
@@ -177,7 +179,10 @@ export class Witness {
       const old = partsOf(before).find(
         (it) => pool && it.pool?.id === pool.id && it.part.target === part.target && it.part.port === part.port,
       );
-      this.origins.set(part.id, old ? this.origins.get(old.part.id) : { by, at: Date.now() });
+      this.origins.set(
+        part.id,
+        old ? this.origins.get(old.part.id) : { by, at: Date.now(), twoLeaders: this.twoLeaders() },
+      );
     }
     return { reply, before, made: made.map(({ part }) => part) };
   }

@@ -31,7 +31,7 @@ export function processFaults({ sandbox, survivor, stalls }) {
     function stopLeader(leader) {
       const { pid } = leader.daemon;
       process.kill(pid, 'SIGSTOP');
-      under = stall(() => sleep(STOPPED_MS).then(() => process.kill(pid, 'SIGCONT')));
+      under = stall(() => sleep(STOPPED_MS).then(() => leader.daemon.pid === pid && process.kill(pid, 'SIGCONT')));
       return 'SIGSTOP of the leader past its Lease';
     },
     async function restartApiServer() {

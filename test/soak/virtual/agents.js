@@ -30,6 +30,7 @@ export class Agents {
 
   constructor(stage) {
     this.stage = stage;
+    stage.witness.twoLeaders = () => this.leading.length > 1;
   }
 
   start() {

@@ -94,6 +94,33 @@ export const CASES = {
     await world.api.patch(capiCluster(object), { spec: { paused: true } });
   },
 
+  async 'a member stays whose machine qualifies again, though the cache has not seen that'(world, { weather }) {
+    await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN), [CONTROL_PLANE, CONTROL_PLANE]);
+    const [machine] = world.witness.sources()[0].machines;
+    const { id } = find(world, 'c-a');
+    world.witness.control((simulator) => simulator.setState(id, 'maintenance_pending'));
+    world.held.add(id);
+    await world.api.patch(machine, { metadata: { labels: { 'cluster.x-k8s.io/control-plane': null } } });
+    await world.sleep(10_000);
+    weather.lagUntil.ibmvpcmachines = Date.now() + AMPLE_MS;
+    await world.api.patch(machine, { metadata: { labels: CONTROL_PLANE } });
+    await world.sleep(10_000);
+  },
+
+  async 'a pool that a machine names outlives its listener'(world) {
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443, 8443])], OWN), [{}]);
+    const loadBalancerPoolMembers = [{ loadBalancer: { name: 'c-a' }, pool: { name: 'p8443' }, port: 8443 }];
+    await world.api.patch(world.witness.sources()[0].machines[0], { spec: { loadBalancerPoolMembers } });
+    await world.api.patch(infra, vpc.withEntries([vpc.entry('c-a', [6443])]));
+  },
+
+  async "the endpoint's listener outlives a change of the API port"(world) {
+    const infra = await cluster(world, vpc.single(NAMESPACE, 'c', OWN), [CONTROL_PLANE]);
+    await world.api.patch(capiCluster(infra), { spec: { clusterNetwork: { apiServerPort: 7443 } } });
+    await settled(world);
+    await world.api.patch(capiCluster(infra), { spec: { clusterNetwork: null } });
+  },
+
   async "a status that names another's load balancer for a while costs no memory"(world) {
     const shape = powerVs(world.schema);
     await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN));
