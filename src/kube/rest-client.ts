@@ -10,9 +10,7 @@ import type { Call, Transport } from './transport.ts';
 const CALL_TIMEOUT_MS = 30_000;
 /** A page is in memory twice, as text and parsed. 200 objects keep that to a few MiB. */
 const PAGE_SIZE = 200;
-/** The server ends each watch after about this long, which spreads watches over its replicas. */
-const WATCH_SECONDS = 300;
-/** The server sends a bookmark every minute. Two missed in a row mean a dead connection. */
+/** A watch that is silent for this long has a dead connection. It bounds how stale a cache can grow unnoticed. */
 const STALL_MS = 150_000;
 /** Names the field manager of our writes too. */
 const USER_AGENT = 'lbwarden';
@@ -75,7 +73,9 @@ export function createRestClient(transport: Transport): KubeClient {
 
 async function* watch(transport: Transport, ref: Ref, options: WatchOptions): AsyncGenerator<WatchEvent> {
   const { labelSelector, fieldSelector, resourceVersion, stallMs = STALL_MS } = options;
-  const lifetime = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds: Math.round(jittered(WATCH_SECONDS)) };
+  // The server owes a quiet kind no bookmark, so it is asked to end the watch well before silence counts as a fault.
+  const timeoutSeconds = Math.ceil(jittered(stallMs / 2) / 1000);
+  const lifetime = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds };
   const path = pathOf(ref) + queryOf({ ...lifetime, labelSelector, fieldSelector, resourceVersion });
   const deadline = new Deadline(Math.min(stallMs, CALL_TIMEOUT_MS), options.signal);
   try {

@@ -73,3 +73,14 @@ t.test('through a faulty network', async (t) => {
   failOnce((response) => response.writeHead(200).write('{') || true);
   await t.rejects(client.get(ref('m1'), { timeoutMs: 100 }), /did not answer/, 'the deadline covers the body');
 });
+
+t.test('the watch of a quiet kind ends without a fault', async (t) => {
+  const quiet = { apiVersion: 'v1', plural: 'podtemplates', namespace };
+  const { resourceVersion } = (await client.list(quiet)[Symbol.asyncIterator]().next()).value;
+  const types = [];
+  for await (const { type } of client.watch(quiet, { resourceVersion, stallMs: 16_000 })) types.push(type);
+  t.same(
+    types.filter((type) => type !== 'BOOKMARK'),
+    [],
+  );
+});
