@@ -3,6 +3,7 @@
 export const OUR_NAME = 'lbwarden';
 export const OUR_FINALIZER = 'lbwarden.dev/load-balancers';
 export const OUR_SERVICE_CLASS = 'lbwarden.dev/ibm-vpc';
+export const OUR_CONDITION = 'LoadBalancersActive';
 export const SYNC = 'lbwarden.dev/sync';
 export const DELETION_POLICY = 'lbwarden.dev/deletion-policy';
 export const RELEASED = 'lbwarden.dev/released';

@@ -43,11 +43,13 @@ export const SERVICE_EDIT_RULES: ServiceRule[] = [
     when: 'update',
     summary: 'An update changes what is fixed when the load balancer is made.',
     reason:
-      "Public or private, application or network, the name, and an NLB's subnet are for life. With no class, a change that one of IBM's controllers follows only warns.",
+      "Public or private, application or network, the name, and an NLB's subnet are for life. With our class they may still change while the agent has been unable to make it. With no class, a change that one of IBM's controllers follows only warns.",
     fix: 'create a new Service',
     check({ resource }, report, before) {
       const old = before?.resource;
       if (!old || !isServed(old) || !isServed(resource) || old.ours !== resource.ours) return;
+      // A misspelt subnet or a name that is taken has to be mendable.
+      if (old.unbuilt) return;
       const [is, was] = [resource.options, old.options];
       checkVisibility(resource, old, report);
       if (is.nlb !== was.nlb) {

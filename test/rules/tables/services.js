@@ -11,6 +11,12 @@ const DNS = {
   externalTrafficPolicy: 'Local',
 };
 const edit = (make, before, after, spec) => ({ old: make(before, spec), object: make(after, spec) });
+/** As the agent leaves a Service whose load balancer is not there. It has the finalizer once one was made. */
+const missing = (finalizers) => (options) => {
+  const stored = ourService(options);
+  const conditions = [{ type: 'LoadBalancersActive', status: 'False', reason: 'Missing' }];
+  return { ...stored, metadata: { ...stored.metadata, finalizers }, status: { conditions } };
+};
 const IMMUTABLE = 'service-annotation-immutable';
 const CONFLICT = 'service-annotation-conflict';
 
@@ -142,6 +148,14 @@ export default [
   warn(IMMUTABLE, 'features]', 'no class turns NLB', edit(service, {}, NLB)),
   allow('adding the nlb that UDP needs', edit(ourService, {}, NLB, { ...DNS, ports: [DNS.ports[1]] })),
   deny(IMMUTABLE, 'name]', 'our class is renamed', edit(ourService, {}, { 'vpc-lb-name': 'shop' })),
+  allow('mending a name that is taken', edit(missing([]), { 'vpc-lb-name': 'shop' }, { 'vpc-lb-name': 'shop-2' })),
+  allow('mending a misspelt subnet', edit(missing([]), { ...NLB, ...VPC }, { ...NLB, 'vpc-subnets': 'b' })),
+  deny(
+    IMMUTABLE,
+    'name]',
+    'a rename during creation',
+    edit(missing(['lbwarden.dev/load-balancers']), {}, { 'vpc-lb-name': 'shop' }),
+  ),
   allow('our ALB moves', edit(ourService, VPC, { 'vpc-subnets': 'b' })),
   allow('subnets in another order', edit(service, { 'vpc-subnets': 'a,b' }, { 'vpc-subnets': 'b, a' })),
   deny(IMMUTABLE, 'subnets]', 'an NLB moves', edit(service, { ...NLB, ...VPC }, { ...NLB, 'vpc-subnets': 'b' })),
