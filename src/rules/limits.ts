@@ -20,6 +20,11 @@ export function rangeText([min, max]: Range): string {
   return `${min} to ${max}`;
 }
 
+/** For a number that is not in its range. One in quotes reads as NaN, and looks right to its author. */
+export function rangeFix(value: number | undefined, range: Range): string {
+  return `use ${rangeText(range)}${Number.isNaN(value) ? ', as a number without quotes' : ''}`;
+}
+
 export function isIbmName(name: string): boolean {
   return name.length <= MAX_IBM_NAME && /^[a-z](?:[-a-z0-9]*[a-z0-9])?$/.test(name);
 }

@@ -1,5 +1,5 @@
 import { Ajv, type DefinedError } from 'ajv';
-import { each, fields, scalarText } from '../model/json.ts';
+import { each, fields } from '../model/json.ts';
 import { POLICY_SCHEMA, POLICY_VERSION } from './policy-schema.ts';
 import type { Exception, Mode, Policy } from './policy.ts';
 import { nearest, quote } from './wording.ts';
@@ -42,6 +42,13 @@ function unknownWord(what: string, word: string, known: unknown[]): string {
   return `unknown ${what} ${quote(word)}; the nearest is "${nearest(word, words)}"`;
 }
 
+/** By spelling alone "deny" is nearest to "warn", which means the opposite. */
+function unknownMode(value: unknown): string {
+  const choice = 'enforce, warn or off';
+  if (typeof value !== 'string') return `the mode must be ${choice}`;
+  return `unknown mode ${quote(value)}; use ${choice}`;
+}
+
 function explain(error: DefinedError): PolicyProblem {
   const path = error.instancePath.split('/').slice(1);
   const key = path.at(-1) ?? 'the policy';
@@ -54,8 +61,9 @@ function explain(error: DefinedError): PolicyProblem {
     }
     case 'enum': {
       if (key === 'version') return { path, message: `this release reads only version ${POLICY_VERSION}` };
-      const what = path[0] === 'rules' ? 'mode' : key;
-      return { path, message: unknownWord(what, scalarText(error.data), error.params.allowedValues as unknown[]) };
+      if (path[0] === 'rules') return { path, message: unknownMode(error.data) };
+      if (typeof error.data !== 'string') return { path, message: `${key} must name one ${key}` };
+      return { path, message: unknownWord(key, error.data, error.params.allowedValues as unknown[]) };
     }
     case 'required':
       return { path, message: `${subject} needs a ${error.params.missingProperty}` };

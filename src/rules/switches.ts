@@ -35,7 +35,7 @@ function whyIdle(resource: Resource): [string, string] | undefined {
     const unknown = resource.placeholders?.some((field) => field.startsWith('spec.services')) ?? false;
     return unknown || isRouted(resource, 'APIServer')
       ? undefined
-      : ['APIServer does not use Route', 'migrate it first'];
+      : ['has no effect until APIServer uses Route', 'change its strategy'];
   }
   if (!('mode' in resource) || resource.mode !== 'none') return undefined;
   if (MANAGED_BY in resource.annotations) return ['the cluster has another manager', 'remove it'];

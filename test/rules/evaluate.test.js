@@ -107,3 +107,13 @@ t.test('only a fault that makes a sync unsafe stops the agent', async (t) => {
   );
   t.same(unsafe(make.ourService({ 'dns-name': 'a', 'vpc-port-range': 'x' })), []);
 });
+
+t.test('a fix says what the author has to type', async (t) => {
+  const fixes = (request) => admit(request).findings.map(({ fix }) => fix);
+  const listed = (name) => ({ old: flat(undefined, {}, make.PUBLISHED), object: flat([lb(name)], {}, make.PUBLISHED) });
+  t.same(fixes(listed('api')), ['name it "demo-loadbalancer"'], 'a default name was never written down');
+  t.same(fixes(listed('demo-loadbalancer')), []);
+  const withPort = (port) => ({ object: flat([lb('api', [{ port }])]) });
+  t.same(fixes(withPort('22')), ['use 1 to 65535, as a number without quotes']);
+  t.same(fixes(withPort(70000)), ['use 1 to 65535']);
+});

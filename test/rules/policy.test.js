@@ -86,7 +86,10 @@ t.test('an error names the line and the nearest valid word', async (t) => {
     '# a\nexeptions: []': 'p.yaml:2: unknown key "exeptions"; the nearest is "exceptions"',
     'rules:\n  pool-quota: warn\n  listner-quota: warn':
       'p.yaml:3: unknown rule "listner-quota"; the nearest is "listener-quota"',
-    'rules:\n  pool-quota: warning': 'p.yaml:2: unknown mode "warning"; the nearest is "warn"',
+    'rules:\n  pool-quota: warning': 'p.yaml:2: unknown mode "warning"; use enforce, warn or off',
+    'rules:\n  pool-quota: deny': 'p.yaml:2: unknown mode "deny"; use enforce, warn or off',
+    'rules:\n  pool-quota: {mode: warn}': 'p.yaml:2: the mode must be enforce, warn or off',
+    'exceptions:\n- reason: a\n  rule: [pool-quota]': 'p.yaml:3: rule must name one rule',
     'exceptions:\n- reason: a\n  kind: service': 'p.yaml:3: unknown kind "service"; the nearest is "Service"',
     'exceptions:\n- name: a': 'p.yaml:2: an exception needs a reason',
     'exceptions:\n- reason: a': 'p.yaml:2: an exception needs one of rule, kind',

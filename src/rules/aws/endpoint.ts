@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { AwsHealthCheck, AwsLoadBalancer } from '../../model/aws-cluster.ts';
 import { DEFAULT_API_PORT } from '../../model/implied.ts';
 import type { AwsCluster } from '../../model/read.ts';
-import { inRange, PORTS, rangeText } from '../limits.ts';
+import { inRange, PORTS, rangeFix } from '../limits.ts';
 import { compare } from '../lists.ts';
 import type { Report, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';
@@ -55,7 +55,7 @@ export const AWS_ENDPOINT_RULES: AwsRule[] = [
       const { host, port } = resource.endpoint;
       const field = `${resource.at}.controlPlaneEndpoint`;
       if (host !== undefined && !isHost(host)) report(`${field}.host`, `${quote(host)} is no host name`);
-      if (!inRange(port ?? 1, PORTS)) report(`${field}.port`, 'is no port number', { fix: `use ${rangeText(PORTS)}` });
+      if (!inRange(port ?? 1, PORTS)) report(`${field}.port`, 'is no port number', { fix: rangeFix(port, PORTS) });
       if (resource.template || (host === undefined) === (port === undefined)) return;
       report(`${field}.${host ? 'port' : 'host'}`, 'half an endpoint can never be completed');
     },

@@ -1,7 +1,7 @@
 import type { AwsHealthCheck } from '../../model/aws-cluster.ts';
 import { DEFAULT_API_PORT } from '../../model/implied.ts';
 import { wholeNumber } from '../../model/service-options.ts';
-import { inRange, isUrlPath, PORTS, rangeText } from '../limits.ts';
+import { inRange, isUrlPath, PORTS, rangeFix, rangeText } from '../limits.ts';
 import { repeats } from '../lists.ts';
 import type { Report } from '../rule.ts';
 import { quote } from '../wording.ts';
@@ -38,7 +38,8 @@ export const AWS_LISTENER_RULES: AwsRule[] = [
     check({ resource }, report) {
       for (const { listeners, field: within } of networkLoadBalancersOf(resource)) {
         for (const { field, port } of listeners) {
-          if (!inRange(port, PORTS)) report(`${field}.port`, 'is no port number', { within });
+          if (!inRange(port, PORTS))
+            report(`${field}.port`, 'is no port number', { within, fix: rangeFix(port, PORTS) });
           if (port !== DEFAULT_API_PORT) continue;
           report(`${field}.port`, `${port} is taken by the API listener`, { within, fix: 'remove this listener' });
         }

@@ -1,6 +1,6 @@
 import { entryOf, PUBLISHED_SERVICES } from '../../model/hosted.ts';
 import { DISABLE_IGNITION } from '../../model/names.ts';
-import { inRange, PORTS, rangeText, type Range } from '../limits.ts';
+import { inRange, PORTS, rangeFix, rangeText, type Range } from '../limits.ts';
 import { repeats } from '../lists.ts';
 import { quote } from '../wording.ts';
 import { effectiveEntries, hostnameField, strategyField, type HostedRule } from './entries.ts';
@@ -120,7 +120,11 @@ export const PUBLISHING_RULES: HostedRule[] = [
         if (nodePort === undefined || inRange(nodePort, DEFAULT_NODE_PORTS)) continue;
         const onlyWarn = inRange(nodePort, PORTS);
         const message = onlyWarn ? `${nodePort} is outside the default range` : 'is no port number';
-        report(strategyField(entry, 'nodePort.port'), message, { within, onlyWarn });
+        report(strategyField(entry, 'nodePort.port'), message, {
+          within,
+          onlyWarn,
+          fix: rangeFix(nodePort, DEFAULT_NODE_PORTS),
+        });
       }
     },
   },

@@ -94,6 +94,8 @@ export const EDIT_RULES: IbmRule[] = [
       const added = loadBalancers.filter((it) => !known.has(identity(it)));
       const heir = endpointLoadBalancer(added);
       report(heir ? nameField(resource, heir) : resource.entriesField, `clients use ${quote(name)}, which this drops`, {
+        // A default name has no old value to put back.
+        ...(heir && !published.entry?.name && { fix: `name it "${name}"` }),
         // An id or a host name may well stand for the same load balancer.
         onlyWarn: doubtful || added.some((it) => it.name === undefined),
         reads: published.entry?.name ? [] : ['metadata.name'],

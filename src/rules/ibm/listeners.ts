@@ -2,7 +2,7 @@ import type { Listener } from '../../model/ibm-entry.ts';
 import { DEFAULT_API_PORT, endpointLoadBalancer } from '../../model/implied.ts';
 import type { IbmCluster } from '../../model/read.ts';
 import { clusterKeys } from '../context-keys.ts';
-import { inRange, LISTENER_QUOTA, PORTS, rangeText, RESERVED_PORTS } from '../limits.ts';
+import { inRange, LISTENER_QUOTA, PORTS, rangeFix, rangeText, RESERVED_PORTS } from '../limits.ts';
 import { repeats } from '../lists.ts';
 import { quote } from '../wording.ts';
 import { POWERVS_KINDS, visibilityFields, VPC_KINDS, type IbmRule } from './subject.ts';
@@ -26,7 +26,8 @@ export const LISTENER_RULES: IbmRule[] = [
     check({ built }, report) {
       for (const { entry, name: within } of built) {
         for (const { field, port } of entry.listeners) {
-          if (!inRange(port, PORTS)) report(`${field}.port`, 'is no port number', { within, id: `${port}` });
+          if (inRange(port, PORTS)) continue;
+          report(`${field}.port`, 'is no port number', { within, id: `${port}`, fix: rangeFix(port, PORTS) });
         }
         for (const { field, port } of repeats(entry.listeners, (listener) => listener.port)) {
           report(`${field}.port`, `${port} is listed twice`, { within });

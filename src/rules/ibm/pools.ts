@@ -1,6 +1,6 @@
 import type { BackendPool } from '../../model/ibm-entry.ts';
 import { endpointLoadBalancer, type ImpliedListener } from '../../model/implied.ts';
-import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeText } from '../limits.ts';
+import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeFix } from '../limits.ts';
 import { repeats } from '../lists.ts';
 import type { Report } from '../rule.ts';
 import { didYouMean, quote } from '../wording.ts';
@@ -20,9 +20,9 @@ function checkMonitor({ field, monitor, name = '' }: BackendPool, within: string
     report(`${field}.healthMonitor.${key}`, message, { fix, within, id: `${name} ${key}` });
   for (const key of ['delay', 'timeout', 'retries'] as const) {
     const range = MONITOR_RANGES[key];
-    if (!inRange(monitor[key], range)) fault(key, 'is out of range', `use ${rangeText(range)}`);
+    if (!inRange(monitor[key], range)) fault(key, 'is out of range', rangeFix(monitor[key], range));
   }
-  if (!inRange(monitor.port ?? 1, PORTS)) fault('port', 'is no port number', `use ${rangeText(PORTS)}`);
+  if (!inRange(monitor.port ?? 1, PORTS)) fault('port', 'is no port number', rangeFix(monitor.port, PORTS));
   if (!PROTOCOLS.includes(monitor.type)) fault('type', `${quote(monitor.type)} is unknown`, 'use tcp, http or https');
   // The OpenShift installer puts a path on a tcp monitor, where it does no harm.
   else if (monitor.type !== 'tcp' && !isUrlPath(monitor.urlPath ?? '/')) {

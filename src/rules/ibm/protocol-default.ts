@@ -10,7 +10,7 @@ export const PROTOCOL_DEFAULT: IbmRule = {
   kinds: ['IBMPowerVSCluster', 'IBMVPCCluster'],
   summary: 'A listener has no `protocol`, and lbwarden sets it to `tcp` in silence.',
   reason:
-    'Provider releases v0.12.0 to v0.13.1 crash on every update of a cluster with such a listener. A listener that is stored without a protocol is left alone, and so is one that would then collide with another.',
+    'Provider releases v0.12.0 to v0.13.1 crash on every update of a cluster with such a listener. A listener that is stored without a protocol is left alone, and so is one that would then collide with another. The stored list then differs from the file, so `kubectl apply` always says `configured`, and a switch to server-side apply needs `--force-conflicts` once.',
   fix: 'write protocol: tcp yourself',
 };
 

@@ -9,7 +9,7 @@ import type { PoolMembership } from '../../model/infra-machine.ts';
 import { CONTROL_PLANE_NAME } from '../../model/names.ts';
 import type { IbmCluster, InfraMachine } from '../../model/read.ts';
 import { keyOf } from '../context-keys.ts';
-import { inRange, PORTS, rangeText, type Range } from '../limits.ts';
+import { inRange, PORTS, rangeFix, type Range } from '../limits.ts';
 import { compare, repeats } from '../lists.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';
@@ -43,10 +43,9 @@ export const MEMBERSHIP_RULES: RuleDefinition<Subject<InfraMachine>>[] = [
         for (const key of resource.template ? [] : (['loadBalancer', 'pool'] as const)) {
           if (!member[key]) report(`${field}.${key}`, `names no ${key}`, { within });
         }
-        if (!inRange(port, PORTS))
-          report(`${field}.port`, 'is no port number', { within, fix: `use ${rangeText(PORTS)}` });
+        if (!inRange(port, PORTS)) report(`${field}.port`, 'is no port number', { within, fix: rangeFix(port, PORTS) });
         if (!inRange(weight, WEIGHTS)) {
-          report(`${field}.weight`, 'is out of range', { within, fix: `use ${rangeText(WEIGHTS)}` });
+          report(`${field}.weight`, 'is out of range', { within, fix: rangeFix(weight, WEIGHTS) });
         }
       }
     },
