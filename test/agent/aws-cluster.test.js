@@ -6,7 +6,10 @@ import { capiCluster, CONTROL_PLANE, FINALIZER, OWN } from './support/objects.js
 import { world } from './support/world.js';
 
 const moto = await startMoto(t);
-const extraEnv = Object.entries(moto.env).map(([name, value]) => ({ name, value }));
+// The chart sets the SDK's own switch, and Helm refuses a variable twice.
+const extraEnv = Object.entries(moto.env)
+  .filter(([name]) => !name.startsWith('AWS_SDK_JS_'))
+  .map(([name, value]) => ({ name, value }));
 const w = await world(t, {
   crds: upstreamCrds('aws', 'cluster-api'),
   values: { warnOnly: true, agent: { aws: { enabled: true }, extraEnv } },
