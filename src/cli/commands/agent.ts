@@ -64,7 +64,7 @@ async function run(flags: Flags): Promise<void> {
 
   // Each term starts with empty caches: another leader may have changed anything in between.
   await runAsLeader({ client, ...lease, identity: `${hostname()}_${randomUUID()}`, log, signal }, async (leading) => {
-    const clouds = await openClouds(cloudSettings(flags), (cloud) => metrics.observer(cloud));
+    const clouds = await openClouds(cloudSettings(flags), (cloud) => metrics.observer(cloud), leading);
     const cache = watchInventory({ client, kinds: AUDITED_KINDS, log, signal: leading });
     metrics.leader.set(1);
     await Promise.all([
