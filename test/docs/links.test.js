@@ -2,9 +2,21 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 
-const pages = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...readdirSync('docs').filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  'CONTRIBUTING.md',
+  'CHANGELOG.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const anchors = (page) =>
-  [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)$/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  [...readFileSync(page, 'utf8').matchAll(/^#+ (.*)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
 
 t.test('every link between the pages leads somewhere', async (t) => {
   const broken = pages.flatMap((page) =>
@@ -20,5 +32,8 @@ t.test('every link between the pages leads somewhere', async (t) => {
 
 t.test('the README lists every page', async (t) => {
   const readme = readFileSync('README.md', 'utf8');
-  t.same(pages.filter((page) => page.startsWith('docs/') && !readme.includes(`(${page})`)), []);
+  t.same(
+    pages.filter((page) => page.startsWith('docs/') && !readme.includes(`(${page})`)),
+    [],
+  );
 });
