@@ -4,6 +4,7 @@ import { keyText, type KubeObject } from '../model/object.ts';
 import { evaluate, type Context, type Finding } from '../rules/evaluate.ts';
 import { mutate } from '../rules/mutate.ts';
 import type { Policy } from '../rules/policy.ts';
+import { appliedOver } from './apply.ts';
 import type { Manifest } from './manifests.ts';
 
 /** Gives the context those old objects that the new side lacks, and returns what admission would say of each new one. */
@@ -21,11 +22,11 @@ export function changeJudge(
   }
 
   return (manifest) => {
-    const { object } = manifest;
-    if (!object) throw new Error('a change needs whole objects');
+    if (!manifest.object) throw new Error('a change needs whole objects');
     // With generateName alone, every apply is a create.
-    const key = object.metadata.name ? pairingKeys(manifest).findLast((it) => stored.has(it)) : undefined;
+    const key = manifest.object.metadata.name ? pairingKeys(manifest).findLast((it) => stored.has(it)) : undefined;
     const old = stored.get(key ?? '');
+    const object = appliedOver(manifest.object, old);
     const { patch, findings } = mutate(object, old, context, policy);
     // On a copy, as aliases share parts between objects.
     const mutated = patch.length > 0 ? jsonPatch.applyPatch(object, patch, false, false).newDocument : object;
