@@ -69,6 +69,12 @@ function checkPlacement(cluster: IbmCluster, entry: LoadBalancerEntry, old: Impl
   }
 }
 
+/** An id and a name may stand for the same one. */
+function isOtherVpc({ network: { vpc: now } }: IbmCluster, { network: { vpc: old } }: IbmCluster): boolean {
+  const key = (['id', 'name'] as const).find((it) => now?.[it] && old?.[it]);
+  return key !== undefined && now?.[key] !== old?.[key];
+}
+
 export const EDIT_RULES: IbmRule[] = [
   {
     id: 'endpoint-load-balancer-replaced',
@@ -147,15 +153,23 @@ export const EDIT_RULES: IbmRule[] = [
     kinds: KINDS,
     summary: 'An update changes a load balancer in a way that never reaches the cloud.',
     reason:
-      'The provider sends listeners, pools, subnets and security groups only at creation. Nothing can turn a public load balancer private.',
+      'The provider sends listeners, pools, subnets and security groups only at creation. Nothing can turn a public load balancer private, or move it to another VPC.',
     fix: MANAGE,
     check(subject, report, before) {
       const { resource } = subject;
+      const halts = resource.mode === 'own' ? ', and is no longer synced' : '';
+      if (before && exists(before) && resource.mode === 'own' && isOtherVpc(resource, before.resource)) {
+        const field = resource.shape === 'vpc-network' ? 'spec.network.vpc' : 'spec.vpc';
+        report(field, `a load balancer stays in its VPC${halts}`, {
+          fix: 'keep the VPC that it was made in',
+          reads: [field],
+        });
+      }
       for (const [it, old] of comparison(subject, before).pairs) {
         if (!old || !it.entry || it.reference || old.reference) continue;
         if (it.public !== old.public) {
-          const details = { fix: 'add a load balancer under a new name' };
-          report(visibilityField(resource, it.entry), `it stays ${old.public ? 'public' : 'private'}`, details);
+          const message = `a load balancer that was made ${old.public ? 'public' : 'private'} stays so${halts}`;
+          report(visibilityField(resource, it.entry), message, { fix: 'add one under a new name' });
         }
         if (resource.mode !== 'own') checkPlacement(resource, it.entry, old, report);
         if (resource.mode === 'observe') checkListenersAndPools(it, old, resource.family === 'vpc', report);

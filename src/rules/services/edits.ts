@@ -43,7 +43,7 @@ export const SERVICE_EDIT_RULES: ServiceRule[] = [
     when: 'update',
     summary: 'An update changes what is fixed when the load balancer is made.',
     reason:
-      "Public or private, application or network, the name, and an NLB's subnet are for life. With our class they may still change while the agent has been unable to make it. With no class, a change that one of IBM's controllers follows only warns.",
+      "Public or private, application or network, the name, and an NLB's subnet are for life. With our class they may still change while the agent has been unable to make it. With no class, a change that one of IBM's controllers follows only warns. Undoing a change that got past this rule takes an exception in the policy.",
     fix: 'create a new Service',
     check({ resource }, report, before) {
       const old = before?.resource;

@@ -190,6 +190,14 @@ const edits = [
     'other subnets',
     edit(network, api, [lb('api', undefined, { subnets: [{ name: 'b' }] })], MANAGE),
   ),
+  warn('edit-not-applied', '.vpc', 'an owned cluster names another VPC', {
+    old: single(api, OWN, PUBLISHED),
+    object: single(api, OWN, { ...PUBLISHED, vpc: 'other' }),
+  }),
+  allow('its VPC by id instead', {
+    old: flat(api, OWN, PUBLISHED),
+    object: flat(api, OWN, { ...PUBLISHED, vpc: { id: 'r006-1', region: 'us-south' } }),
+  }),
   warn('edit-not-applied', '.public', 'turning private', edit(network, api, [lb('api', undefined, PRIVATE)], OWN)),
 ];
 
