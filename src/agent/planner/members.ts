@@ -26,6 +26,9 @@ export function planMembers(
     if (wanted) notes.push({ reason: 'SealedPool', message: `An instance group fills pool ${pool.name}` });
     return { joining: [], leaving: [], after: pool.members };
   }
+  if (wanted?.frozen && wanted.memberPort && pool.members.length === 0) {
+    notes.push({ reason: 'NoMembers', message: `Pool ${pool.name} is empty: there are no ${wanted.selects}` });
+  }
   const present = new Set(pool.members.map(memberKey));
   const missing = wanted?.members.filter((member) => !present.has(memberKey(member))) ?? [];
   const joining = missing.filter((member) => !member.providerAdds).map(plainMember);

@@ -29,7 +29,9 @@ export function transitions(before: SyncStatus | undefined, now: SyncStatus): So
     events.push({ type, reason, message: ready.message });
   }
   const synced = conditionOf(now.conditions, 'Synced');
-  const notes = (now.notes ?? []).filter(({ message }) => !before?.notes?.some((old) => old.message === message));
+  // No Event went out for what was noted while the source was only observed.
+  const told = before?.mode === 'observe' ? [] : (before?.notes ?? []);
+  const notes = (now.notes ?? []).filter(({ message }) => !told.some((old) => old.message === message));
   const isNew = synced?.reason !== conditionOf(before?.conditions, 'Synced')?.reason;
   if (synced && isNew && !EXPECTED.has(synced.reason) && !now.notes?.some(({ reason }) => reason === synced.reason)) {
     notes.unshift(synced);

@@ -3,12 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient, Ref } from '../../kube/client.ts';
 import { fields, isFields } from '../../model/json.ts';
 import { findKind } from '../../model/kinds.ts';
-import { OUR_FINALIZER } from '../../model/names.ts';
+import { OUR_CONDITION, OUR_FINALIZER } from '../../model/names.ts';
 import type { KubeObject, ObjectKey } from '../../model/object.ts';
 import { conditionsPath, type Source } from '../../model/publish.ts';
 import { conditionOf, toCondition, type Condition, type Verdict } from './conditions.ts';
-
-const CONDITION = 'LoadBalancersActive';
 
 export function refOf({ kind, namespace, name }: ObjectKey, apiVersion: string): Ref {
   return { apiVersion, plural: findKind(apiVersion, kind)?.plural ?? '', namespace, name };
@@ -31,7 +29,7 @@ export class LiveSource {
 
   /** What our condition on it says, if it has one. */
   get wasActive(): boolean | undefined {
-    const condition = conditionOf(this.#conditions(), CONDITION);
+    const condition = conditionOf(this.#conditions(), OUR_CONDITION);
     return condition && condition.status === 'True';
   }
 
@@ -49,8 +47,8 @@ export class LiveSource {
   /** One write for the owned fields and our condition, as each write wakes every machine. No verdict removes it. */
   async setStatus(owned: object, verdict: Verdict | undefined): Promise<void> {
     const conditions = this.#conditions();
-    const before = conditionOf(conditions, CONDITION);
-    const ours = verdict ? [toCondition(CONDITION, verdict, before, Date.now())] : [];
+    const before = conditionOf(conditions, OUR_CONDITION);
+    const ours = verdict ? [toCondition(OUR_CONDITION, verdict, before, Date.now())] : [];
     const next = before ? conditions.flatMap((each) => (each === before ? ours : each)) : [...conditions, ...ours];
     const path = isDeepStrictEqual(next, conditions) ? undefined : conditionsPath(this.source);
     const nested = path?.reduceRight<object | null>((value, key) => ({ [key]: value }), next.length > 0 ? next : null);

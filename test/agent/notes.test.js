@@ -1,0 +1,18 @@
+import t from 'tap';
+import { planMembers } from '../../src/agent/planner/members.ts';
+import { transitions } from '../../src/agent/status/events.ts';
+
+t.test('a note from the time of observing gets its Event once the source is managed, and only then', async (t) => {
+  const note = { reason: 'MissingSecurityGroupRule', message: 'Traffic cannot pass' };
+  const status = (mode) => ({ mode, conditions: [], notes: [note] });
+  t.strictSame(transitions(status('observe'), status('manage')), [{ type: 'Warning', ...note }]);
+  t.strictSame(transitions(status('manage'), status('manage')), []);
+});
+
+t.test('a pool that no node can fill is noted', async (t) => {
+  const input = { actual: { listeners: [] }, roster: { machines: [], tolerated: [] }, accounted: { targets: [] } };
+  const wanted = { name: 'tcp-80', members: [], memberPort: 30080, selects: 'nodes with a=b', frozen: 'no nodes' };
+  const notes = [];
+  planMembers(input, { name: 'tcp-80', members: [] }, wanted, notes);
+  t.strictSame(notes, [{ reason: 'NoMembers', message: 'Pool tcp-80 is empty: there are no nodes with a=b' }]);
+});
