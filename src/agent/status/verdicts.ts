@@ -35,6 +35,9 @@ export function readyVerdict(description: Description, survey: Surveyed[], wasRe
   if (description.ending) return no({ reason: 'Deleting', message: 'The load balancers are being deleted' });
   const wanted = survey.filter((surveyed) => surveyed.wanted);
   if (wanted.length === 0) return no({ reason: 'Missing', message: 'The spec lists no load balancer' });
+  // A retained public load balancer must not be published for a new source that asks for a private one.
+  const unfit = wanted.find(({ problem }) => problem?.reason === 'InvalidSpec')?.problem;
+  if (unfit && !wasReady) return no(unfit);
   const inactive = wanted.filter((surveyed) => stateOf(surveyed) !== 'active');
   const down = inactive.filter((surveyed) => !isRoutineLock(stateOf(surveyed)));
   if (inactive.length === 0 || (wasReady && down.length === 0)) {

@@ -100,7 +100,7 @@ function mismatch(wanted: WantedLoadBalancer, site: Site, actual: ActualLoadBala
     site.vpcId !== actual.vpcId && `is in VPC ${actual.vpcId}`,
   ].filter((difference) => difference !== false);
   if (differences.length === 0) return undefined;
-  const message = `Load balancer ${wanted.name} ${differences.join(' and ')}, which cannot change; undo that edit of the spec`;
+  const message = `Load balancer ${wanted.name} ${differences.join(' and ')}, which cannot change; undo that edit of the spec, or create the source anew to match`;
   return { reason: 'InvalidSpec', message };
 }
 

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { planMembers } from '../../src/agent/planner/members.ts';
 import { transitions } from '../../src/agent/status/events.ts';
+import { readyVerdict } from '../../src/agent/status/verdicts.ts';
 
 t.test('a note from the time of observing gets its Event once the source is managed, and only then', async (t) => {
   const note = { reason: 'MissingSecurityGroupRule', message: 'Traffic cannot pass' };
@@ -15,4 +16,11 @@ t.test('a pool that no node can fill is noted', async (t) => {
   const notes = [];
   planMembers(input, { name: 'tcp-80', members: [] }, wanted, notes);
   t.strictSame(notes, [{ reason: 'NoMembers', message: 'Pool tcp-80 is empty: there are no nodes with a=b' }]);
+});
+
+t.test('a load balancer of the wrong sort never turns a source ready, nor one that was ready unready', async (t) => {
+  const problem = { reason: 'InvalidSpec', message: 'Load balancer web is public' };
+  const survey = [{ wanted: true, actual: { state: 'active' }, problem }];
+  t.strictSame(readyVerdict({}, survey, false), { status: 'False', ...problem });
+  t.equal(readyVerdict({}, survey, true).status, 'True');
 });
