@@ -1,4 +1,5 @@
 // Sees every change to Kubernetes and every call to the cloud, and keeps the facts that the oracle judges by.
+import { isDeepStrictEqual } from 'node:util';
 import { markOf, sourcePrefix } from '../../../src/cloud/mark.ts';
 import {
   addressOf,
@@ -74,7 +75,8 @@ export class Witness {
   /** `object` is undefined once it is gone. */
   stored(key, object) {
     const before = this.#objects.get(key);
-    if (before?.metadata.resourceVersion === object?.metadata.resourceVersion) return;
+    // Not by version alone: the reply to a write that takes the last finalizer has the old one.
+    if (isDeepStrictEqual(before?.metadata, object?.metadata)) return;
     this.kubernetes.ends(this.#all);
     if (object) this.#objects.set(key, object);
     else this.#objects.delete(key);
