@@ -41,10 +41,10 @@ function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObs
   return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe));
 }
 
-async function awsOpener({ aws }: CloudSettings, observe: CallObserver): Promise<Opener> {
+async function awsOpener({ aws }: CloudSettings, observe: CallObserver, signal?: AbortSignal): Promise<Opener> {
   if (!aws) return AWS_OFF;
   const { createAwsDriver } = await import('../cloud/aws/driver.ts');
-  return (region) => createAwsDriver({ region, observe });
+  return (region) => createAwsDriver({ region, observe, signal });
 }
 
 export async function openClouds(
@@ -54,7 +54,7 @@ export async function openClouds(
 ): Promise<Clouds> {
   const openers = {
     ibm: ibmOpener(settings, observer('ibm'), leading),
-    aws: await awsOpener(settings, observer('aws')),
+    aws: await awsOpener(settings, observer('aws'), leading),
   };
   const drivers = new Map<string, CloudDriver>();
   return (cloud, region) => {

@@ -23,7 +23,7 @@ export class Schedule {
   #waitingSince = 0;
 
   constructor(termBegan: number) {
-    this.memory = { unsureSince: termBegan - 1, swept: false, setbacks: new Setbacks() };
+    this.memory = { unsureSince: termBegan - 1, swept: false, ending: false, setbacks: new Setbacks() };
   }
 
   /** To be called before the pass, so that a change that comes during it asks for another. */

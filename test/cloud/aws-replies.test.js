@@ -176,3 +176,9 @@ t.test('HTTPS_PROXY is used unless NO_PROXY names the host', async (t) => {
     t.same(tunnels, [[address, TLS_HANDSHAKE]]);
   }
 });
+
+t.test('no call goes out once the Lease is lost', async (t) => {
+  const { options, actions } = await scripted(t, []);
+  await t.rejects(connect({ ...options, signal: AbortSignal.abort() })('deleteListener', { ListenerArn: 'x' }));
+  t.same(actions, []);
+});

@@ -33,8 +33,8 @@ export interface Memory {
   swept: boolean;
   /** The uid of the LoadBalancerSync that the last pass had. */
   syncUid?: string;
-  /** When this process first saw that the load balancers are to go. */
-  endingSince?: number;
+  /** Whether the last pass saw that the load balancers are to go. */
+  ending: boolean;
   /** A ledger that the API server has not taken. */
   unsaved?: Ledger;
   setbacks: Setbacks;

@@ -12,13 +12,16 @@ import type { Surveyed } from '../survey/surveyed.ts';
 import { syncCompanions } from './companions.ts';
 import { conclude } from './conclude.ts';
 import { confirmContext, confirmSource, Stale } from './confirm.ts';
-import { doubt, type Outcome, type Pass } from './context.ts';
+import { doubt, type Memory, type Outcome, type Pass } from './context.ts';
 import { canChange, takeStep, type Step } from './execute.ts';
 import { finish, stepBack, sweep } from './letting-go.ts';
 import { ledgerOf, record } from './record.ts';
 
 /** A search may use a listing this old, unless the source has reason to doubt it. Names are unique, so no twin can come of it. */
 const LISTING_AGE_MS = 60_000;
+
+/** Sources that go together share one listing if each waits this long for it. A deletion takes minutes anyway. */
+const SEARCH_DELAY_MS = 500;
 
 /** Rejects only when the pass should simply run again: on stale input, or when not even its failure could be recorded. */
 export async function runPass(pass: Pass): Promise<Outcome> {
@@ -41,7 +44,11 @@ async function reconcile(pass: Pass): Promise<Outcome> {
   if (pause) return idle(pass, { reason: 'Paused', message: pause.message }, pause.until);
   if (readOnly?.reason === 'Released' || asked === 'observe') await stepBack(pass, source);
   if (ending && mode === 'own' && description.retain) return finish(pass);
-  if (ending && memory.endingSince === undefined) memory.unsureSince = memory.endingSince = Date.now();
+  if (ending !== memory.ending) {
+    memory.ending = ending;
+    memory.swept = false;
+    if (ending) return searchAgain(memory);
+  }
 
   const driver = driverFor(pass.clouds, description);
   if ('reason' in driver) return idle(pass, readOnly ?? driver);
@@ -58,11 +65,10 @@ async function syncWithCloud(pass: Pass, driver: CloudDriver): Promise<Outcome> 
   const live = await confirmSource(pass, source);
   if (ending && found.length === 0) {
     await confirmContext(pass, []);
+    if (memory.swept) return finish(pass);
     await sweep(pass, driver, prefix, []);
     // A create call that hung may have arrived since the search. Now that its security group is gone, no other can.
-    memory.unsureSince = Date.now();
-    if ((await look(pass, driver, prefix)).length > 0) throw new Stale('A load balancer has appeared');
-    return finish(pass);
+    return searchAgain(memory);
   }
   const steps = await act(pass, driver, found, live);
   const outcome = await conclude(pass, driver, found, { live, steps });
@@ -74,6 +80,12 @@ async function syncWithCloud(pass: Pass, driver: CloudDriver): Promise<Outcome> 
     if (slots.length === 0 && !ledgerOf(pass).loadBalancers) await live.setFinalizer(false);
   }
   return outcome;
+}
+
+/** Has the next pass search the region afresh. */
+function searchAgain(memory: Memory): Outcome {
+  memory.unsureSince = Date.now();
+  return { resumeAt: memory.unsureSince + SEARCH_DELAY_MS };
 }
 
 async function look(pass: Pass, driver: CloudDriver, prefix: string): Promise<Surveyed[]> {
@@ -93,7 +105,8 @@ async function look(pass: Pass, driver: CloudDriver, prefix: string): Promise<Su
     claimedElsewhere: (id) => pass.claims.heldByAnother(id, source),
   });
   // One that is neither wanted nor there any more has left its security group, whoever deleted it.
-  if (ledger.loadBalancers?.some(({ slot }) => !found.some((each) => each.slot === slot))) doubt(memory);
+  const vanished = ledger.loadBalancers?.some(({ slot }) => !found.some((each) => each.slot === slot));
+  if (vanished && !description.ending) doubt(memory);
   return found;
 }
 

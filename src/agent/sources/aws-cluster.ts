@@ -6,7 +6,7 @@ import { DEFAULT_API_PORT } from '../../model/implied.ts';
 import { parseProviderId } from '../../model/provider-id.ts';
 import type { AwsCluster, InfraMachine } from '../../model/read.ts';
 import type { Backend, WantedLoadBalancer, WantedPool } from '../planner/wanted.ts';
-import { clusterParts, machinesOf, ownershipObstacles } from './cluster-api.ts';
+import { clusterParts, machinesOf } from './cluster-api.ts';
 import type { SourceContext, Wish } from './description.ts';
 
 const PROVIDER_TAG = 'sigs.k8s.io/cluster-api-provider-aws';
@@ -30,7 +30,7 @@ export function awsClusterWish(cluster: AwsCluster, { inventory }: SourceContext
     loadBalancers: [wanted(primary, 'primary'), ...(secondary ? [wanted(secondary, 'secondary')] : [])],
     otherSlots: ['secondary'],
     roster: { machines: controlPlane.map(backendOf), listed: [], tolerated: [] },
-    obstacles: ownershipObstacles(cluster),
+    obstacles: [],
     // The machine controller finds the load balancer by a name made from the Cluster's, so a guess will not do.
     notYet: (clusterName ?? primary.name) ? undefined : 'No Cluster refers to it yet',
     endpoint: { slot: 'primary', port: DEFAULT_API_PORT, publish: true, published: cluster.endpoint.host },

@@ -1,6 +1,6 @@
 // What the infrastructure clusters of Cluster API have in common, whatever their cloud.
 import type { Inventory } from '../../model/inventory.ts';
-import { PAUSED, providerFinalizer } from '../../model/names.ts';
+import { PAUSED } from '../../model/names.ts';
 import type { InfraCluster, InfraMachine } from '../../model/read.ts';
 import { hasPauseAnnotation } from '../../model/switches.ts';
 import type { Wish } from './description.ts';
@@ -25,11 +25,4 @@ export function clusterParts(
     machines: { kind: infra.kind.replace('Cluster', 'Machine'), clusterName, count: machines.length },
     restsOn: clusterName ? [{ kind: 'Cluster', namespace: infra.namespace, name: clusterName }] : [],
   };
-}
-
-export function ownershipObstacles(infra: InfraCluster): string[] {
-  const finalizer = providerFinalizer(infra.kind);
-  return infra.finalizers.includes(finalizer)
-    ? [`The provider has taken it already: it has the finalizer ${finalizer}`]
-    : [];
 }

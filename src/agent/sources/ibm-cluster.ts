@@ -14,7 +14,7 @@ import { CONTROL_PLANE_NAME } from '../../model/names.ts';
 import type { IbmCluster, InfraMachine } from '../../model/read.ts';
 import { ANYWHERE } from '../planner/firewall.ts';
 import type { Backend, Roster, WantedLoadBalancer, WantedPool } from '../planner/wanted.ts';
-import { clusterParts, machinesOf, ownershipObstacles } from './cluster-api.ts';
+import { clusterParts, machinesOf } from './cluster-api.ts';
 import type { SourceContext, Wish } from './description.ts';
 
 interface Scope {
@@ -38,7 +38,7 @@ export function ibmClusterWish(cluster: IbmCluster, { inventory }: SourceContext
     region: network.region,
     loadBalancers: implied.map((each) => wantedLoadBalancer(each, { cluster, machines, inventory })),
     roster: rosterOf(machines, apiPort),
-    obstacles: owned ? [...ownershipObstacles(cluster), ...unownable(implied)] : [],
+    obstacles: [],
     endpoint: front && {
       slot: slotOf(front),
       port: (endpoint.host ? endpoint.port : undefined) ?? apiPort,
@@ -52,11 +52,6 @@ export function ibmClusterWish(cluster: IbmCluster, { inventory }: SourceContext
           vpc: status.vpcId ? { id: status.vpcId } : network.vpc,
         },
   };
-}
-
-function unownable(implied: ImpliedLoadBalancer[]): string[] {
-  const own = implied.length > 0 && implied.every(({ entry, reference }) => entry?.name && !reference);
-  return own ? [] : ['An owned cluster must list its load balancers, each with a name and none as a reference'];
 }
 
 function slotOf({ name, id }: ImpliedLoadBalancer): string {
@@ -138,8 +133,9 @@ function settingsOf(declared: BackendPool | undefined, { family }: IbmCluster): 
   };
 }
 
-function placementOf({ entry }: ImpliedLoadBalancer, { network, shape }: IbmCluster): Placement {
-  const subnets = entry?.subnets.length ? entry.subnets : network.subnets;
+function placementOf({ entry }: ImpliedLoadBalancer, { network, shape, status }: IbmCluster): Placement {
+  const recorded = status.subnetIds.map((id) => ({ id }));
+  const subnets = [entry?.subnets ?? [], network.subnets].find((listed) => listed.length > 0) ?? recorded;
   return {
     vpc: network.vpc,
     subnets: [...subnets],

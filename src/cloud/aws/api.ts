@@ -15,6 +15,8 @@ export interface AwsOptions {
   observe: CallObserver;
   /** For each call, from finding credentials to the reply's last byte. */
   timeoutMs?: number;
+  /** Once it aborts, no further call goes out: one change may take several, and outlast a Lease. */
+  signal?: AbortSignal;
 }
 
 type Sdk = ElasticLoadBalancingV2;
@@ -35,7 +37,7 @@ type Method = (input: unknown, options: { abortSignal: AbortSignal }) => Promise
 /** Calls ELBv2 once, with a timeout. Fails with an AwsError alone. */
 export type Api = <O extends Operation>(operation: O, input: Signature<O>['input']) => Promise<Signature<O>['output']>;
 
-export function connect({ region, observe, timeoutMs = TIMEOUT_MS }: AwsOptions): Api {
+export function connect({ region, observe, signal, timeoutMs = TIMEOUT_MS }: AwsOptions): Api {
   if (!REGION.test(region)) throw refusal(`${JSON.stringify(region.slice(0, 64))} is not an AWS region`);
   const sdk = new ElasticLoadBalancingV2({
     region,
@@ -49,6 +51,7 @@ export function connect({ region, observe, timeoutMs = TIMEOUT_MS }: AwsOptions)
     },
   });
   return async (operation, input) => {
+    signal?.throwIfAborted();
     const write = !operation.startsWith('describe');
     const abortSignal = AbortSignal.timeout(timeoutMs);
     // The SDK heeds the signal only once it has credentials, and then sends nothing.
