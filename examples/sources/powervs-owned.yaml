@@ -13,7 +13,7 @@ spec:
   resourceGroup: {type: Reference, reference: {name: default}}
   vpc: {type: Reference, region: us-south, reference: {name: sandbox-vpc}}
   subnets:
-    - name: sandbox-subnet-1
+    - {type: Reference, reference: {name: sandbox-subnet-1}}
   loadBalancers:
     - type: Provision
       provision:
