@@ -10,11 +10,12 @@ path(namespace, name) := concat("/", [namespace, name])
 
 owners := {path(o.metadata.namespace, o.spec.infrastructureRef.name): o | some o in input.items; o.kind == "Cluster"}
 
-# These two have the shape that OPA's comprehension indexing turns into one pass.
+# These two have the shape that OPA's comprehension indexing turns into one pass. Each key comes once, as
+# setting a key again makes OPA rehash the whole object.
 labels_by_cluster := {path(namespace, name): label_sets |
-	some i
-	namespace := machines[i].metadata.namespace
-	name := machines[i].metadata.labels["cluster.x-k8s.io/cluster-name"]
+	some owner in owners
+	namespace := owner.metadata.namespace
+	name := owner.metadata.name
 	label_sets := [labels |
 		some j
 		machines[j].metadata.namespace = namespace
@@ -24,8 +25,7 @@ labels_by_cluster := {path(namespace, name): label_sets |
 }
 
 holders := {id: ids |
-	some i
-	id := machines[i].spec.providerID
+	some id in {m.spec.providerID | some m in machines}
 	ids := [j | some j; machines[j].spec.providerID = id]
 }
 
@@ -61,6 +61,7 @@ selector_faults(selector, owner) := [] if {
 	malformed(selector)
 } else := ["no-machine"] if {
 	label_sets := labels_by_cluster[path(owner.metadata.namespace, owner.metadata.name)]
+	count(label_sets) > 0
 	not selects_any(selector, label_sets)
 } else := []
 
