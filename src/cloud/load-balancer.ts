@@ -87,8 +87,6 @@ export interface Placement {
 export interface Site {
   vpcId: string;
   subnetIds: string[];
-  /** The zones of those subnets, where the cloud tells them. */
-  zones: string[];
   securityGroupIds: string[];
   resourceGroupId?: string;
 }

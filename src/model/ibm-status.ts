@@ -21,7 +21,6 @@ export interface IbmClusterStatus {
   securityGroupIds: readonly string[];
   resourceGroupId: string | undefined;
   workspaceId: string | undefined;
-  networkId: string | undefined;
   /** `status.vpcEndpoint`, which the VPC machine controller reads in both shapes. */
   vpcEndpoint: { id: string | undefined; address: string | undefined };
 }
@@ -66,7 +65,6 @@ export function readIbmStatus(status: Fields, shape: Shape): IbmClusterStatus {
     securityGroupIds: idsOf(status.vpcSecurityGroups ?? network.securityGroups),
     resourceGroupId: idOf(status.resourceGroup ?? status.resourceGroupID),
     workspaceId: idOf(status.workspace ?? status.serviceInstance),
-    networkId: text(network.id),
     vpcEndpoint: { id: text(endpoint.loadBalancerIPID), address: text(endpoint.address) },
   };
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { condaPackages } from './conda.ts';
 import { findIn, findOnPath } from './run.ts';
 
-export const KUBERNETES_PACKAGES = [
+const KUBERNETES_PACKAGES = [
   'kubernetes-server=1.34.3',
   'kubernetes-client=1.34.3',
   'etcd=3.4.16',

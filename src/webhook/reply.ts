@@ -6,7 +6,7 @@ import { REVIEW_TYPE } from './review.ts';
 /** Far more than a person fixes in one go. It keeps the reply to a generated object readable, and small. */
 export const MAX_FAULTS = 200;
 /** Past 4096 characters for one request, the API server cuts every warning short. Other webhooks need room too. */
-export const WARNING_BUDGET = 3_000;
+const WARNING_BUDGET = 3_000;
 /** So that one warning which quotes a long value leaves room for others. */
 const MAX_WARNING_LENGTH = 700;
 

@@ -52,7 +52,7 @@ function source(name, spec, site) {
     prefix,
     action: 'create-load-balancer',
     mark: markOf(prefix, 'primary'),
-    site: { vpcId, subnetIds: subnetIds.slice(0, 2), zones: [], securityGroupIds: [], ...site },
+    site: { vpcId, subnetIds: subnetIds.slice(0, 2), securityGroupIds: [], ...site },
     spec: {
       name,
       family: 'network',
@@ -292,7 +292,7 @@ t.test("a source's calls do not grow with the region", async (t) => {
 t.test('what cannot be done is refused before any call', async (t) => {
   const driver = newDriver();
   const placement = { vpc: { id: vpcId }, subnets: [{ id: 'a' }, { id: 'a' }], securityGroups: [{ id: 'b' }] };
-  t.strictSame(await driver.locate(placement), { vpcId, subnetIds: ['a'], zones: [], securityGroupIds: ['b'] });
+  t.strictSame(await driver.locate(placement), { vpcId, subnetIds: ['a'], securityGroupIds: ['b'] });
   for (const bad of [{ vpc: undefined }, { subnets: [] }, { subnets: [{ name: 'a' }] }])
     await t.rejects(driver.locate({ ...placement, ...bad }), { kind: 'refused' });
   const specs = [

@@ -5,7 +5,7 @@ import { evaluate, readFor } from '../../src/rules/evaluate.ts';
 import { mutate } from '../../src/rules/mutate.ts';
 import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
 
-export const NOW = Date.parse('2027-01-15T12:00:00Z');
+const NOW = Date.parse('2027-01-15T12:00:00Z');
 
 export const placed = (object) => object && { ...object, metadata: { namespace: 'shop', ...object.metadata } };
 

@@ -10,7 +10,7 @@ import type { Condition } from './conditions.ts';
 import type { Details } from './details.ts';
 
 export const SYNC_KIND = { group: 'lbwarden.dev', kind: 'LoadBalancerSync', plural: 'loadbalancersyncs' };
-export const SYNC_REF = { apiVersion: 'lbwarden.dev/v1alpha1', plural: SYNC_KIND.plural };
+const SYNC_REF = { apiVersion: 'lbwarden.dev/v1alpha1', plural: SYNC_KIND.plural };
 const LONGEST_NAME = 253;
 
 export interface SyncStatus extends Partial<Details> {

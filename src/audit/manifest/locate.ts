@@ -9,7 +9,7 @@ export interface Origin {
 }
 
 /** `a.b[0].c[x.io/y]` has the steps a, b, 0, c and x.io/y. */
-export function stepsOf(field: string): string[] {
+function stepsOf(field: string): string[] {
   return Array.from(field.matchAll(/\[([^\]]*)\]|[^.[]+/g), ([step, inBrackets]) => inBrackets ?? step);
 }
 

@@ -21,7 +21,6 @@ function siteOf({ vpc, subnets, securityGroups }: Placement): Site {
   return {
     vpcId: idOf(vpc, 'the VPC'),
     subnetIds: [...new Set(subnets.map((subnet) => idOf(subnet, 'subnets')))],
-    zones: [],
     securityGroupIds: [...new Set(securityGroups.map((group) => idOf(group, 'security groups')))],
   };
 }

@@ -57,7 +57,6 @@ export class IbmNetwork {
     return {
       vpcId,
       subnetIds: [...new Set(subnets.map((subnet) => subnet.id))],
-      zones: [...new Set(subnets.map((subnet) => subnet.zone.name))],
       securityGroupIds: placement.securityGroups.length > 0 ? [...new Set(await lookUp(this.groups, pickGroups))] : [],
       resourceGroupId: await this.#resourceGroupId(placement.resourceGroup),
     };

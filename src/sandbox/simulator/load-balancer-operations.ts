@@ -14,7 +14,7 @@ import { listenerView, loadBalancerView, memberView, policyView, poolView, ruleV
 
 type InLoadBalancer = Pick<Call, 'cloud'> & { lb: LoadBalancer };
 
-export function inLoadBalancer({ cloud, ids: [id = ''] }: Pick<Call, 'cloud' | 'ids'>): InLoadBalancer {
+function inLoadBalancer({ cloud, ids: [id = ''] }: Pick<Call, 'cloud' | 'ids'>): InLoadBalancer {
   return { cloud, lb: found(cloud.loadBalancers.get(id), 'load_balancer') };
 }
 

@@ -4,7 +4,7 @@ import { API_PORT, annotation, entriesOf, isCluster, isDeleting, PAUSED, SYNC } 
 
 /** Holds the address that a machine really has. The provider copies it into the status when it gets round to it. */
 export const TRUE_ADDRESS = 'example.com/address';
-export const MACHINE_FINALIZER = 'example.com/provider';
+const MACHINE_FINALIZER = 'example.com/provider';
 const PORTS = [22623, 8443, 8080];
 const ROLES = ['infra', 'worker'];
 const MOST_MACHINES = 5;

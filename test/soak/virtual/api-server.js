@@ -5,7 +5,7 @@ import { ApiError } from '../../../src/kube/client.ts';
 import { isDeleting, keyOf } from '../model/sources.js';
 
 const copy = (value) => JSON.parse(JSON.stringify(value));
-export const pluralOf = (kind) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
+const pluralOf = (kind) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
 export const refTo = ({ kind, metadata: { namespace, name } }) => ({ plural: pluralOf(kind), namespace, name });
 const idOf = ({ plural, namespace = '', name }) => `${plural}/${namespace}/${name}`;
 
