@@ -119,6 +119,26 @@ await w.test('a UDP network load balancer takes instances, and a change of type 
   t.notOk((await api.get(dns)).metadata.finalizers);
 });
 
+await w.test('two ports of a network load balancer can swap their node ports', async (t, ns, create) => {
+  const ports = (first, second) => [
+    { name: 'a', port: 80, nodePort: first },
+    { name: 'b', port: 443, nodePort: second },
+  ];
+  const swap = await create(service(ns, 'swap', { 'enable-features': 'nlb' }, { ports: ports(30080, 30081) }));
+  const name = await synced(swap);
+  await api.patch(swap, { spec: { ports: ports(30081, 30080) } });
+  const memberPorts = async () => (await cloud.find(name)).pools.map(({ members }) => members.map(({ port }) => port));
+  await w.becomes(
+    t,
+    memberPorts,
+    [
+      [30081, 30081],
+      [30080, 30080],
+    ],
+    'though it takes no target and port twice',
+  );
+});
+
 await w.test('a private one with a node selector keeps its members when no node matches', async (t, ns, create) => {
   const options = {
     'ip-type': 'private',

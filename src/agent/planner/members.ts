@@ -47,6 +47,19 @@ export function planMembers(
   };
 }
 
+/** A network load balancer takes a target and port in one pool only, so two pools that swap ports would wait for ever. */
+export function planVacating({ wanted, actual }: PlanInput, pool: ActualPool, after: Member[]): Edit[] {
+  if (actual.family !== 'network') return [];
+  const staying = new Set(after.map(memberKey));
+  const others = wanted.pools.filter(({ name }) => name !== pool.name);
+  const neededElsewhere = new Set(others.flatMap(({ members }) => members.map(memberKey)));
+  const members = pool.members.filter(
+    (member) => staying.has(memberKey(member)) || !neededElsewhere.has(memberKey(member)),
+  );
+  const vacates = members.length < pool.members.length && after.length > members.length;
+  return vacates ? [{ action: 'replace-members', pool: pool.name, members: members.map(plainMember) }] : [];
+}
+
 function isHealthy(member: ActualMember): boolean {
   return member.health === 'ok';
 }

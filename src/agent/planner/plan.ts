@@ -4,7 +4,7 @@ import type { ActualPool, Member, Site } from '../../cloud/load-balancer.ts';
 import { lacksSome, planAdditions, poolSpec } from './additions.ts';
 import { bind, withListedMembers } from './bind.ts';
 import { faultedPoolNotes, missingRuleNotes, ownRules, planRules, type Flows } from './firewall.ts';
-import { planMembers } from './members.ts';
+import { planMembers, planVacating } from './members.ts';
 import { planRemovals } from './removals.ts';
 import { poolNamed, type Note, type PlanInput, type Roster, type WantedLoadBalancer } from './wanted.ts';
 
@@ -70,6 +70,7 @@ export function planEdits(asked: PlanInput): Plan {
   const changes = [
     ...opening,
     ...(attaching.length === 0 ? closing : []),
+    ...members.flatMap(({ pool, after }) => planVacating(input, pool, after)),
     ...members.flatMap(({ joining }) => joining),
     ...removals.first,
     ...planAdditions(input, removals.listeners),
