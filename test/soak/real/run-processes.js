@@ -59,6 +59,12 @@ export async function runProcesses({ seed, seconds, dir }) {
   }
 }
 
+/** By its log, as a stopped process answers no call. */
+function leads({ daemon }) {
+  const log = daemon.log();
+  return log.lastIndexOf('became leader') > log.lastIndexOf('lost the Lease');
+}
+
 async function run({ seed, seconds, sandbox, api, crashes, simulator }) {
   const lines = [];
   const note = (line) => lines.push(`${new Date().toISOString().slice(11, 23)} ${line}`);
@@ -80,7 +86,9 @@ async function run({ seed, seconds, sandbox, api, crashes, simulator }) {
     if (resting) witness.agentWrites.kubernetes = await kubernetesWrites(api);
     if (resting || Date.now() < sampledAt + SAMPLE_MS) return;
     sampledAt = Date.now();
-    for (const name of Object.keys(usage)) usage[name].push(usageOf(pids[name]));
+    usage.webhook.push(usageOf(pids.webhook));
+    // A standby has no watches and no caches, so its size says nothing about a leader's.
+    if (leads(survivor)) usage.agent.push(usageOf(pids.agent));
     const fault = await faults.next();
     if (fault) world.took(fault, 'begun');
   }
