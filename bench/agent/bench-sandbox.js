@@ -1,17 +1,14 @@
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { connectApi } from '../../test/support/api.js';
 import { scratchFolder } from '../../test/support/scratch.js';
+import { simulatorControls } from '../../test/support/simulator-controls.js';
 
 /** Runs `measure` on a sandbox with one agent and no webhook, which has a benchmark of its own. */
 export async function withSandbox({ agent, simulator: settings }, measure) {
   const values = { agent: { replicas: 1, ...agent }, webhook: { replicas: 1 } };
   const box = await startSandbox({ dir: scratchFolder(), values, simulator: settings });
   const api = connectApi(box.plane);
-  async function simulator(method, path, body) {
-    const headers = { 'content-type': 'application/json' };
-    const reply = await fetch(box.simulatorUrl + path, { method, headers, body: body && JSON.stringify(body) });
-    return reply.status === 204 ? undefined : reply.json();
-  }
+  const simulator = simulatorControls(box.simulatorUrl);
   try {
     for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
       await api.delete({ apiVersion: 'admissionregistration.k8s.io/v1', kind, metadata: { name: 'lbwarden' } });

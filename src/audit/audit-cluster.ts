@@ -1,5 +1,5 @@
 import { ApiError, hasStatus, type KubeClient } from '../kube/client.ts';
-import { storedVersion } from '../kube/discovery.ts';
+import { storedObjects } from '../kube/stored-objects.ts';
 import { Inventory } from '../model/inventory.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
 import { read, type Resource } from '../model/read.ts';
@@ -52,11 +52,8 @@ export async function auditCluster(
 const isAboutOneKind = (error: unknown): error is ApiError => error instanceof ApiError && !hasStatus(error, 401);
 
 async function* resourcesOf(client: KubeClient, kind: Kind, namespace: string | undefined): AsyncGenerator<Resource> {
-  const apiVersion = await storedVersion(client, kind);
-  if (apiVersion === undefined) return;
-  for (const fieldSelector of kind.names?.map((name) => `metadata.name=${name}`) ?? [undefined]) {
-    for await (const { items } of client.list({ apiVersion, plural: kind.plural, namespace }, { fieldSelector })) {
-      yield* items.flatMap((item) => read(item) ?? []);
-    }
+  for await (const object of storedObjects(client, kind, namespace)) {
+    const resource = read(object);
+    if (resource) yield resource;
   }
 }

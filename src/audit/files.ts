@@ -1,10 +1,10 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isFields } from '../model/json.ts';
 import { messageOf } from '../model/text.ts';
 import { entriesIn } from './manifest/documents.ts';
 import { inMebibytes, MAX_FILE_BYTES } from './manifest/limits.ts';
 import { SourceText } from './manifest/source-text.ts';
-import { isMapping } from './manifest/yaml-values.ts';
 import type { Problem } from './report.ts';
 
 export const STANDARD_INPUT = '-';
@@ -82,7 +82,7 @@ function patchesOf(kustomization: string): string[] {
   if (!entry || entry instanceof Error) return [];
   return [entry.value.patches, entry.value.patchesStrategicMerge]
     .flat()
-    .map((patch) => (isMapping(patch) ? patch.path : patch))
+    .map((patch) => (isFields(patch) ? patch.path : patch))
     .filter((path) => typeof path === 'string');
 }
 

@@ -1,3 +1,4 @@
+import { isFields } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import { hasPlaceholder } from '../model/placeholders.ts';
 import { read, readManifest, type Resource } from '../model/read.ts';
@@ -6,7 +7,7 @@ import { entriesIn } from './manifest/documents.ts';
 import { ManifestError } from './manifest/limits.ts';
 import { Locator, type Origin } from './manifest/locate.ts';
 import { SourceText } from './manifest/source-text.ts';
-import { isMapping } from './manifest/yaml-values.ts';
+import type { Mapping } from './manifest/yaml-values.ts';
 import { refusalOf, TEMPLATE, unparsable } from './refusals.ts';
 import type { Problem } from './report.ts';
 
@@ -66,8 +67,8 @@ function addObjects(source: SourceText, all: Manifests, options: ManifestOptions
     const refusal = refusalOf(value);
     if (refusal)
       all.problems.push({ file, ...locator.position({ source, place }, refusal.field), message: refusal.message });
-    if (!isMapping(value.metadata)) continue;
-    value.metadata.namespace ||= options.namespace;
+    if (!isFields(value.metadata)) continue;
+    (value.metadata as Mapping).namespace ||= options.namespace;
     const object = value as unknown as KubeObject;
     const resource = readObject(object);
     if (resource) all.manifests.push({ source, place, resource, object: options.keepObjects ? object : undefined });

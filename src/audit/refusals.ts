@@ -1,8 +1,9 @@
 // Says why a part of a file cannot be judged.
+import { isFields } from '../model/json.ts';
 import { findKind, KINDS } from '../model/kinds.ts';
 import type { ManifestError } from './manifest/limits.ts';
 import type { SourceText } from './manifest/source-text.ts';
-import { isMapping, type Mapping } from './manifest/yaml-values.ts';
+import type { Mapping } from './manifest/yaml-values.ts';
 import type { Problem } from './report.ts';
 
 export const TEMPLATE = /(?<!\$)\{\{|\{%/;
@@ -49,7 +50,7 @@ export function refusalOf(object: Mapping): Refusal | undefined {
   for (const key in object) {
     if (key.startsWith('\u00a0')) return { field: key, message: 'this line is indented with no-break spaces' };
   }
-  if (!isMapping(metadata) || !(metadata.name ?? metadata.generateName)) {
+  if (!isFields(metadata) || !(metadata.name ?? metadata.generateName)) {
     return { field: 'metadata', message: `this ${kind} has no metadata.name` };
   }
   const field = notText(metadata);
@@ -68,7 +69,7 @@ function notText(metadata: Mapping): string | undefined {
   if (!isText(metadata.namespace)) return 'metadata.namespace';
   for (const name of ['labels', 'annotations']) {
     const map = metadata[name];
-    if (!isMapping(map)) continue;
+    if (!isFields(map)) continue;
     for (const key in map) if (!isText(map[key])) return `metadata.${name}[${key}]`;
   }
   return undefined;

@@ -1,11 +1,12 @@
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { watchKind, type KindWatch } from '../kube/watch-kind.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
+import { isFields } from '../model/json.ts';
+import { MAKER_LABEL, OUR_NAME } from '../model/names.ts';
 import type { Resource } from '../model/read.ts';
 import { messageOf } from '../model/text.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { Log } from '../telemetry/log.ts';
-import { isMapping } from './manifest/yaml-values.ts';
 import {
   kindFor,
   OPEN_REPORTS,
@@ -20,7 +21,6 @@ import {
 
 /** Where both are served the first is written, and our reports in the second are removed. */
 const APIS = [OPEN_REPORTS, POLICY_REPORTS];
-const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Reports can wait, and must not crowd out the sync loop's calls. */
 const WORKERS = 2;
 const RETRY_MS = 10_000;
@@ -45,7 +45,7 @@ export class ReportWriter {
       const watch = watchKind({
         ...options,
         kind,
-        labelSelector: `${MANAGED_BY}=lbwarden`,
+        labelSelector: `${MAKER_LABEL}=${OUR_NAME}`,
         onPut: (report) => {
           const id = `${report.metadata.namespace ?? ''}/${report.metadata.name ?? ''}`;
           stored.set(id, digest(report as Partial<ReportContent>));
@@ -123,7 +123,7 @@ export class ReportWriter {
     const content = reportContent(resource, findings);
     if (stored.get(id) === digest(content)) return true;
     const owner = { apiVersion: resource.apiVersion, kind: resource.kind, name: resource.name, uid: resource.uid };
-    const metadata = { name, labels: { [MANAGED_BY]: 'lbwarden' }, ownerReferences: [owner] };
+    const metadata = { name, labels: { [MAKER_LABEL]: OUR_NAME }, ownerReferences: [owner] };
     const report = reportObject({ apiVersion, kind, metadata }, content, Date.now());
     if (stored.has(id)) await client.patch({ ...ref, name }, report, { signal });
     else await client.create(ref, report, { signal });
@@ -135,7 +135,7 @@ export class ReportWriter {
 /** Blind to timestamps, and to the order of keys, which the API server sorts. */
 function digest({ scope, summary, results }: Partial<ReportContent>): string {
   const canonical = (_key: string, value: unknown): unknown => {
-    return isMapping(value)
+    return isFields(value)
       ? Object.entries(value)
           .filter(([name]) => name !== 'timestamp')
           .sort(([a], [b]) => (a < b ? -1 : 1))

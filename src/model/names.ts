@@ -4,6 +4,8 @@ export const OUR_NAME = 'lbwarden';
 export const OUR_FINALIZER = 'lbwarden.dev/load-balancers';
 export const OUR_SERVICE_CLASS = 'lbwarden.dev/ibm-vpc';
 export const OUR_CONDITION = 'LoadBalancersActive';
+/** Set to OUR_NAME on the objects that the agent makes. */
+export const MAKER_LABEL = 'app.kubernetes.io/managed-by';
 export const SYNC = 'lbwarden.dev/sync';
 export const DELETION_POLICY = 'lbwarden.dev/deletion-policy';
 export const RELEASED = 'lbwarden.dev/released';

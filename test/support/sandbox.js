@@ -4,6 +4,7 @@ import { attempt, run } from '../../src/sandbox/run.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { allowTime, forTests } from './control-plane.js';
 import { scratchFolder } from './scratch.js';
+import { simulatorControls } from './simulator-controls.js';
 
 /**
  * The whole sandbox, which stops with the test `t`. It takes the options of `startSandbox` (`values`, `set`, `crds`,
@@ -18,21 +19,13 @@ export async function sandbox(t, options = {}) {
   const { plane, runner, simulatorUrl, releaseArguments, settled } = started;
   const env = () => ({ ...plane.env, ...clientEnvironment(started) });
 
-  async function simulator(method, path, body) {
-    const headers = { 'content-type': 'application/json' };
-    const reply = await fetch(simulatorUrl + path, { method, headers, body: body && JSON.stringify(body) });
-    const text = await reply.text();
-    if (!reply.ok) throw new Error(`${method} ${path}: ${reply.status} ${text}`);
-    return text ? JSON.parse(text) : undefined;
-  }
-
   return {
     ...forTests(t, plane),
     simulatorUrl,
     releaseArguments,
     settled,
     /** One of the simulator's controls, as in `simulator('GET', '/sim/requests')`. */
-    simulator,
+    simulator: simulatorControls(simulatorUrl),
     /** Each has `name`, `metrics()`, and `daemon` with `log()`, `stop('SIGKILL')`, `start()` and `restart(signal)`. */
     agents: () => runner.replicas('agent'),
     webhooks: () => runner.replicas('webhook'),

@@ -3,9 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { KubeClient } from '../../kube/client.ts';
 import { fields } from '../../model/json.ts';
 import type { Meta } from '../../model/meta.ts';
-import { OUR_NAME } from '../../model/names.ts';
+import { MAKER_LABEL, OUR_NAME } from '../../model/names.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { COMPANION_LABEL } from '../sources/siblings.ts';
 
 const COLLECTIONS = {
   NetworkPolicy: { apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies' },
@@ -17,7 +16,7 @@ export async function syncCompanions(client: KubeClient, source: Meta, companion
     const ref = { ...collection, namespace: source.namespace };
     const missing = new Map(companions.filter((it) => it.kind === kind).map((it) => [it.metadata.name, it]));
     const present: KubeObject[] = [];
-    for await (const { items } of client.list(ref, { labelSelector: `${COMPANION_LABEL}=${OUR_NAME}` }))
+    for await (const { items } of client.list(ref, { labelSelector: `${MAKER_LABEL}=${OUR_NAME}` }))
       present.push(...items);
     for (const stored of present) {
       const { name, uid, ownerReferences } = stored.metadata;

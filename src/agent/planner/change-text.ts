@@ -1,11 +1,8 @@
 import type { Change } from '../../cloud/driver.ts';
 import type { ListenerSpec, Member, PoolSettings } from '../../cloud/load-balancer.ts';
+import { counted } from '../../model/text.ts';
 import { ruleText } from './firewall.ts';
 import { memberKey } from './wanted.ts';
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
 
 /** A write to a security group's rules locks nothing and takes no time; every other one holds the load balancer. */
 export function locks({ action }: Change): boolean {

@@ -2,6 +2,7 @@
 import { CloudError } from '../../cloud/driver.ts';
 import { sourcePrefix } from '../../cloud/mark.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { storedObjects } from '../../kube/stored-objects.ts';
 import { Inventory } from '../../model/inventory.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
 import type { ObjectKey } from '../../model/object.ts';
@@ -13,7 +14,6 @@ import { describe, isSource, SOURCE_KINDS } from '../sources/describe.ts';
 import type { Description, Mode, SourceSettings } from '../sources/description.ts';
 import { loadBalancerDetails, type LoadBalancerDetails } from '../status/details.ts';
 import { SYNC_KIND, SyncStore } from '../status/sync-store.ts';
-import { storedObjects } from '../stored-objects.ts';
 import { anchored, driverFor, survey, type Clouds } from '../survey/survey.ts';
 import type { Surveyed } from '../survey/surveyed.ts';
 

@@ -1,7 +1,6 @@
 // `lbwarden plan` for a person: like a diff.
 import colors from 'picocolors';
-import { printable } from '../../model/text.ts';
-import { counted } from '../planner/change-text.ts';
+import { counted, printable } from '../../model/text.ts';
 import type { ListenerDetails } from '../status/details.ts';
 import type { Orphan } from './orphans.ts';
 import type { LoadBalancerPreview, SourcePreview } from './preview.ts';

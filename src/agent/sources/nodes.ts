@@ -4,11 +4,10 @@ import type { Inventory } from '../../model/inventory.ts';
 import { parseProviderId } from '../../model/provider-id.ts';
 import type { ClusterNode } from '../../model/read.ts';
 import type { ServiceOptions } from '../../model/service-options.ts';
+import { MEMBER_QUOTA } from '../../rules/limits.ts';
 import type { Roster, WantedPool } from '../planner/wanted.ts';
 
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
-/** IBM's default quota of members in a pool. */
-const MOST_MEMBERS = 50;
 
 export interface NodeChoice extends Pick<ServiceOptions, 'nodeSelector' | 'zone' | 'memberQuota'> {
   family: Family;
@@ -62,7 +61,7 @@ function withinQuota(nodes: ClusterNode[], perZone: number): ClusterNode[] {
     })
     .filter(({ turn }) => perZone === 0 || turn <= perZone)
     .sort((a, b) => a.turn - b.turn)
-    .slice(0, MOST_MEMBERS)
+    .slice(0, MEMBER_QUOTA)
     .map(({ node }) => node);
 }
 

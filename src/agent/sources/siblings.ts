@@ -1,10 +1,8 @@
 // The VPC cannot reach a ClusterIP Service, so each gets a NodePort sibling, and the policy that lets its traffic in.
 import type { Inventory } from '../../model/inventory.ts';
-import { OUR_NAME } from '../../model/names.ts';
+import { MAKER_LABEL, OUR_NAME } from '../../model/names.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Hosted, Service } from '../../model/read.ts';
-
-export const COMPANION_LABEL = 'app.kubernetes.io/managed-by';
 
 export interface Published {
   name: string;
@@ -40,7 +38,7 @@ export function companionsOf(controlPlane: Hosted, published: Published[]): Kube
   // Not the original's labels: monitoring selects on those, and would scrape twice.
   const metadata = {
     namespace,
-    labels: { [COMPANION_LABEL]: OUR_NAME },
+    labels: { [MAKER_LABEL]: OUR_NAME },
     ownerReferences: [{ apiVersion, kind, name, uid }],
   };
   const siblings = published.flatMap(({ name: service, origin, needsSibling }): KubeObject[] => {

@@ -1,5 +1,5 @@
 // Sums a survey up as Ready and Synced.
-import { counted } from '../planner/change-text.ts';
+import { counted } from '../../model/text.ts';
 import type { Description, Reason } from '../sources/description.ts';
 import type { Surveyed } from '../survey/surveyed.ts';
 import type { Verdict } from './conditions.ts';

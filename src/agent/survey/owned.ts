@@ -2,7 +2,7 @@
 import { CloudError } from '../../cloud/driver.ts';
 import type { ActualLoadBalancer, Site, Summary } from '../../cloud/load-balancer.ts';
 import { markOf } from '../../cloud/mark.ts';
-import { counted } from '../planner/change-text.ts';
+import { counted } from '../../model/text.ts';
 import { planCreation, planEdits } from '../planner/plan.ts';
 import type { Note, WantedLoadBalancer } from '../planner/wanted.ts';
 import type { Reason } from '../sources/description.ts';

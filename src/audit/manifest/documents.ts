@@ -1,7 +1,8 @@
+import { isFields } from '../../model/json.ts';
 import { inMebibytes, MAX_DOCUMENT_LENGTH, ManifestError } from './limits.ts';
 import type { DocumentSpan, Span } from './span.ts';
 import { splitDocuments } from './split-yaml.ts';
-import { Anchors, isMapping, yamlValue, type Mapping } from './yaml-values.ts';
+import { Anchors, yamlValue, type Mapping } from './yaml-values.ts';
 
 /** Where a value stands: parse the span, then follow the path. */
 export interface Place extends Span {
@@ -30,7 +31,7 @@ function* itemByItem(
   const { start, end, json } = document;
   const anchors = new Anchors(end - start);
   const list = parse(envelope, { start: 0, end: envelope.length, json }, anchors);
-  if (!isMapping(list) || list.items !== 0) return false;
+  if (!isFields(list) || list.items !== 0) return false;
 
   let triedWhole = false;
   for (const [index, item] of items.entries()) {
@@ -42,7 +43,7 @@ function* itemByItem(
     // The cut may be at fault, as when a quoted string runs on in the first column.
     const whole = triedWhole ? undefined : parse(text, { start, end });
     triedWhole = true;
-    if (isMapping(whole) && Array.isArray(whole.items)) {
+    if (isFields(whole) && Array.isArray(whole.items)) {
       yield* itemsOf(whole.items, { start, end, path: ['items'] }, whole, index);
       break;
     }
@@ -71,7 +72,7 @@ function parse(text: string, { start, end, json }: DocumentSpan, shared?: Anchor
 
 function* flatten(value: unknown, place: Place, list?: Mapping): Generator<Entry> {
   if (Array.isArray(value) && !list) yield* itemsOf(value, place, {});
-  if (!isMapping(value)) return;
+  if (!isFields(value)) return;
   if (Array.isArray(value.items)) yield* itemsOf(value.items, { ...place, path: [...place.path, 'items'] }, value);
   // The API server leaves the type out of the items of a ServiceList.
   else if (value.kind === undefined && typeof list?.kind === 'string' && /.List$/.test(list.kind)) {

@@ -1,4 +1,5 @@
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type AliasEvent, type Event, type ScalarEvent } from 'js-yaml';
+import { isFields } from '../../model/json.ts';
 import { MAX_ALIAS_FACTOR, MAX_DEPTH, MAX_DOCUMENT_LENGTH, ManifestError, tooDeep } from './limits.ts';
 import { plainScalar, type Scalar } from './scalar.ts';
 import { yamlEvents, type YamlEvents } from './yaml-events.ts';
@@ -18,9 +19,6 @@ export class Anchors {
     this.allowance = Math.min(documentLength * MAX_ALIAS_FACTOR, MAX_DOCUMENT_LENGTH);
   }
 }
-
-export const isMapping = (value: unknown): value is Mapping =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** Sets a key as JSON.parse would: `__proto__` is a key like any other. */
 function setKey(mapping: Mapping, key: string, value: unknown): void {
@@ -127,7 +125,7 @@ class Builder {
 
   private merge(mapping: Mapping, value: unknown): void {
     for (const source of Array.isArray(value) ? value.toReversed() : [value]) {
-      if (!isMapping(source)) throw this.error('<< takes a mapping or a list of mappings');
+      if (!isFields(source)) throw this.error('<< takes a mapping or a list of mappings');
       for (const [key, item] of Object.entries(source)) setKey(mapping, key, item);
       for (const [key, start] of this.offsets?.get(source) ?? []) this.offsets?.get(mapping)?.set(key, start);
     }

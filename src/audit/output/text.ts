@@ -1,5 +1,5 @@
 import picocolors from 'picocolors';
-import { printable } from '../../model/text.ts';
+import { counted, printable } from '../../model/text.ts';
 import { locationText, objectText, outcomeOf, summarize, type LocatedFinding, type Report } from '../report.ts';
 
 type Colours = ReturnType<typeof picocolors.createColors>;
@@ -35,5 +35,3 @@ function summaryLine(report: Report, { green, red, yellow }: Colours): string {
   if (errors > 0) return red(line);
   return warnings > 0 ? yellow(line) : green(line);
 }
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { hasOurFinalizer, release } from '../../agent/release.ts';
-import { storedObjects } from '../../agent/stored-objects.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { connect } from '../../kube/connect.ts';
 import { storedVersion } from '../../kube/discovery.ts';
+import { storedObjects } from '../../kube/stored-objects.ts';
 import { RELEASED } from '../../model/names.ts';
 import { addKubeOptions, type KubeOptions } from '../kube-options.ts';
 import { parseSourceArgument, SOURCES, type SourceArgument } from '../source-argument.ts';
