@@ -6,17 +6,19 @@ import tseslint from 'typescript-eslint';
 /** What each folder of src/ may import. `cli` may import all. */
 const LAYERS = {
   model: [],
+  runtime: [],
   telemetry: [],
-  rules: ['model'],
-  kube: ['model', 'telemetry'],
-  cloud: ['model', 'telemetry'],
-  webhook: ['model', 'telemetry', 'rules', 'kube'],
-  audit: ['model', 'telemetry', 'rules', 'kube'],
-  agent: ['model', 'telemetry', 'rules', 'kube', 'cloud'],
-  // No `cloud`: the simulator has to be able to catch the client's mistakes.
-  sandbox: ['model', 'telemetry', 'kube'],
+  desired: ['model'],
+  rules: ['model', 'desired'],
+  kube: ['model', 'runtime', 'telemetry'],
+  cloud: ['model', 'desired', 'runtime', 'telemetry'],
+  webhook: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube'],
+  audit: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube'],
+  agent: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube', 'cloud'],
+  // No `cloud` and no `desired`: the simulator has to be able to catch their mistakes.
+  sandbox: ['model', 'runtime', 'telemetry', 'kube'],
 };
-const PURE = ['src/model/**', 'src/rules/**', 'src/agent/planner/**', 'src/agent/sources/**'];
+const PURE = ['src/model/**', 'src/desired/**', 'src/rules/**', 'src/agent/plan/**'];
 
 const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
   const others = ['cli', ...Object.keys(LAYERS)].filter((name) => name !== layer && !allowed.includes(name));

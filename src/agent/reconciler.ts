@@ -1,8 +1,8 @@
 // Decides, for one source whose turn has come, between a whole pass, a look at a lock, and nothing.
-import { digest } from '../cloud/mark.ts';
+import { digest } from '../model/mark.ts';
 import { hasStatus } from '../kube/client.ts';
 import { keyText, type ObjectKey } from '../model/object.ts';
-import type { Source } from '../model/publish.ts';
+import type { Source } from '../desired/sources.ts';
 import { read } from '../model/read.ts';
 import { isDeletedForMove } from '../model/switches.ts';
 import { messageOf } from '../model/text.ts';

@@ -1,5 +1,5 @@
 // Brings every source round again, to find what changed in the cloud, without passing a set rate of reads.
-import { pause } from '../kube/backoff.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import type { AgentContext } from './pass/context.ts';
 import type { Reconciler } from './reconciler.ts';
 
@@ -32,11 +32,11 @@ export async function resyncForever(
       if (schedule.lastPassAt + resyncMs > Date.now() || stopped()) continue;
       reconciler.invalidate(id);
       enqueue(id);
-      await pause(timeFor(TYPICAL_READS), leading);
+      await sleep(systemClock, timeFor(TYPICAL_READS), leading);
       const beyond = metrics.reads - counted - TYPICAL_READS;
       counted = metrics.reads;
-      if (beyond > 0) await pause(Math.min(timeFor(beyond), resyncMs), leading);
+      if (beyond > 0) await sleep(systemClock, Math.min(timeFor(beyond), resyncMs), leading);
     }
-    await pause(Math.min(IDLE_MS, resyncMs), leading);
+    await sleep(systemClock, Math.min(IDLE_MS, resyncMs), leading);
   }
 }

@@ -1,5 +1,5 @@
 // When one source is looked at next.
-import { jittered } from '../kube/backoff.ts';
+import { systemClock } from '../runtime/clock.ts';
 import type { Memory, Outcome } from './pass/context.ts';
 import { Setbacks } from './pass/setbacks.ts';
 
@@ -38,7 +38,7 @@ export class Schedule {
     if (awaited && !this.awaited) this.#waitingSince = now;
     this.awaited = awaited;
     this.failures = failed ? this.failures + 1 : 0;
-    const retry = Math.min(jittered(SHORTEST_WAIT_MS * 2 ** (this.failures - 1)), LONGEST_RETRY_MS);
+    const retry = Math.min(systemClock.jitter(SHORTEST_WAIT_MS * 2 ** (this.failures - 1)), LONGEST_RETRY_MS);
     const times = [
       this.passAt,
       resumeAt,

@@ -1,6 +1,6 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { Gauge, type Registry } from 'prom-client';
-import { pause } from '../kube/backoff.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { InventoryCache } from '../kube/inventory-cache.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
@@ -48,7 +48,7 @@ export async function runBackgroundAudit(options: BackgroundAuditOptions): Promi
       if (unsynced.length === 0) await audit.round();
       else if (Date.now() > warnAt) log.warn({ kinds: unsynced }, 'the audit waits for kinds that cannot be listed');
       if (unsynced.length === 0 || Date.now() > warnAt) warnAt = Date.now() + UNSYNCED_WARNING_MS;
-      await pause(ROUND_MS, signal);
+      await sleep(systemClock, ROUND_MS, signal);
     }
   } finally {
     // Only the leader exports findings, so that a sum over replicas counts each once.

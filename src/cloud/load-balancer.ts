@@ -1,61 +1,8 @@
-// A load balancer in words that fit every cloud: as it should be (Spec) and as it was read (Actual).
+// A load balancer as a driver creates it (Spec) and as a driver reads it (Actual).
+import type { Attributes, Family, ListenerSpec, Member, PoolSettings, PoolSpec } from '../desired/load-balancer.ts';
 
-export type Protocol = 'tcp' | 'udp' | 'http' | 'https';
-
-export interface Monitor {
-  type: 'tcp' | 'http' | 'https';
-  /** Seconds between checks. */
-  delay: number;
-  timeout: number;
-  /** Failed checks before a member counts as faulted. */
-  retries: number;
-  /** Passed checks before it counts as healthy again. Only AWS has this setting. */
-  recoveries?: number;
-  /** Absent: the member's own port. */
-  port?: number;
-  /** Present exactly when the type is http or https. */
-  path?: string;
-}
-
-/** Settings that one cloud alone has, under that cloud's own keys. Only the keys that a spec names are compared. */
-export type Attributes = Readonly<Record<string, string>>;
-
-export interface PoolSettings {
-  algorithm: string;
-  protocol: Protocol;
-  proxyProtocol: boolean;
-  monitor: Monitor;
-  attributes?: Attributes;
-}
-
-export interface Member {
-  /** An address on an application load balancer, an instance id on a network one. */
-  target: string;
-  port: number;
-  weight?: number;
-}
-
-export interface PoolSpec {
-  name: string;
-  settings: PoolSettings;
-  members: Member[];
-}
-
-/** Sends the TLS connections that ask for one host name to a pool. */
-export interface Route {
-  hostname: string;
-  pool: string;
-}
-
-export interface ListenerSpec {
-  port: number;
-  protocol: Protocol;
-  /** The default pool's name. */
-  pool?: string;
-  /** Seconds. Absent: whatever the cloud has. */
-  idleTimeout?: number;
-  routes: Route[];
-}
+export type * from '../desired/load-balancer.ts';
+export type { Reference } from '../model/json.ts';
 
 export interface FirewallRule {
   direction: 'inbound' | 'outbound';
@@ -66,23 +13,6 @@ export interface FirewallRule {
   remote: string;
 }
 
-export interface Reference {
-  id?: string;
-  name?: string;
-}
-
-/** Where a load balancer should stand, as the user wrote it. */
-export interface Placement {
-  vpc?: Reference;
-  subnets: Reference[];
-  /** Keeps the subnets of this zone alone. With no subnets listed, picks one of the VPC's. */
-  zone?: string;
-  /** IBM's network load balancers stand in exactly one subnet. */
-  firstSubnetOnly?: boolean;
-  securityGroups: Reference[];
-  resourceGroup?: Reference;
-}
-
 /** A placement with every name looked up. */
 export interface Site {
   vpcId: string;
@@ -90,8 +20,6 @@ export interface Site {
   securityGroupIds: string[];
   resourceGroupId?: string;
 }
-
-export type Family = 'application' | 'network';
 
 export interface LoadBalancerSpec {
   name: string;

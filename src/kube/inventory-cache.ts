@@ -3,6 +3,7 @@ import { Inventory } from '../model/inventory.ts';
 import type { Kind } from '../model/kinds.ts';
 import type { KubeObject, ObjectKey } from '../model/object.ts';
 import { read, type Resource } from '../model/read.ts';
+import type { Clock } from '../runtime/clock.ts';
 import type { Log } from '../telemetry/log.ts';
 import type { KubeClient } from './client.ts';
 import { watchKind, type KindWatch } from './watch-kind.ts';
@@ -24,10 +25,11 @@ export interface WatchInventoryOptions {
   kinds: readonly Kind[];
   log: Log;
   signal: AbortSignal;
+  clock?: Clock;
 }
 
 /** Keeps an Inventory equal to the cluster. Raw objects are dropped as soon as they are read. */
-export function watchInventory({ client, kinds, log, signal }: WatchInventoryOptions): InventoryCache {
+export function watchInventory({ client, kinds, log, signal, clock }: WatchInventoryOptions): InventoryCache {
   const inventory = new Inventory();
   const changeListeners: ChangeListener[] = [];
   const syncListeners: ((kindName: string) => void)[] = [];
@@ -53,7 +55,16 @@ export function watchInventory({ client, kinds, log, signal }: WatchInventoryOpt
     const onSynced = (): void => {
       if (synced(kind.kind)) for (const listener of syncListeners) listener(kind.kind);
     };
-    const options = { client, kind, log, signal, onPut, onRemove: (key: ObjectKey) => store(key, undefined), onSynced };
+    const options = {
+      client,
+      kind,
+      log,
+      signal,
+      clock,
+      onPut,
+      onRemove: (key: ObjectKey) => store(key, undefined),
+      onSynced,
+    };
     // A field selector takes one name, so a kind of which only some names matter has a watch for each.
     const selectors = kind.names?.map((name) => `metadata.name=${name}`) ?? [undefined];
     watches.set(

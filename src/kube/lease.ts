@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf } from '../model/text.ts';
 import type { Log } from '../telemetry/log.ts';
-import { jittered, pause } from './backoff.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import { hasStatus } from './client.ts';
 import { Deadline } from './deadline.ts';
 import { LeaseLock, type LeaseClaim } from './lease-lock.ts';
@@ -48,7 +48,7 @@ export async function runAsLeader(options: LeaderOptions, lead: Lead): Promise<v
 
   async function renew(term: Deadline): Promise<void> {
     for (;;) {
-      await pause(timings.retryMs, term.signal);
+      await sleep(systemClock, timings.retryMs, term.signal);
       if (term.signal.aborted) return;
       const { held, remainingMs } = await hold(term.signal);
       if (held) term.reset(remainingMs);
@@ -78,7 +78,7 @@ export async function runAsLeader(options: LeaderOptions, lead: Lead): Promise<v
     while (!signal.aborted) {
       const { held, remainingMs } = await hold(signal);
       if (held && !(await serveTerm(remainingMs))) return;
-      await pause(jittered(timings.retryMs), signal);
+      await sleep(systemClock, systemClock.jitter(timings.retryMs), signal);
     }
   } finally {
     await lock.release({ timeoutMs }).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 import { json } from 'node:stream/consumers';
 import type { KubeObject } from '../model/object.ts';
-import { jittered } from './backoff.ts';
+import { systemClock } from '../runtime/clock.ts';
 import { ApiError, hasStatus } from './client.ts';
 import type { KubeClient, ListOptions, Ref, WatchEvent, WatchOptions } from './client.ts';
 import { Deadline } from './deadline.ts';
@@ -74,7 +74,7 @@ export function createRestClient(transport: Transport): KubeClient {
 async function* watch(transport: Transport, ref: Ref, options: WatchOptions): AsyncGenerator<WatchEvent> {
   const { labelSelector, fieldSelector, resourceVersion, stallMs = STALL_MS } = options;
   // The server owes a quiet kind no bookmark, so it is asked to end the watch well before silence counts as a fault.
-  const timeoutSeconds = Math.ceil(jittered(stallMs / 2) / 1000);
+  const timeoutSeconds = Math.ceil(systemClock.jitter(stallMs / 2) / 1000);
   const lifetime = { watch: 'true', allowWatchBookmarks: 'true', timeoutSeconds };
   const path = pathOf(ref) + queryOf({ ...lifetime, labelSelector, fieldSelector, resourceVersion });
   const deadline = new Deadline(Math.min(stallMs, CALL_TIMEOUT_MS), options.signal);

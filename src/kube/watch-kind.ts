@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { KubeObject, ObjectKey } from '../model/object.ts';
 import { messageOf } from '../model/text.ts';
+import { systemClock, type Clock } from '../runtime/clock.ts';
 import type { Log } from '../telemetry/log.ts';
-import { Backoff, jittered } from './backoff.ts';
+import { Backoff } from './backoff.ts';
 import { hasStatus, type KubeClient, type Ref, type Selectors } from './client.ts';
 import { storedVersion, type ApiKind } from './discovery.ts';
 
@@ -24,6 +25,7 @@ export interface WatchKindOptions extends Selectors {
   log: Log;
   signal: AbortSignal;
   stallMs?: number;
+  clock?: Clock;
   /** Also called for unchanged objects, on each relist. */
   onPut: (object: KubeObject) => void;
   /** An object that was recreated is removed, then put. */
@@ -57,7 +59,11 @@ class WatchLoop implements KindWatch {
   #resourceVersion: string | undefined;
   #relistAt = 0;
 
-  constructor(private readonly options: WatchKindOptions) {}
+  readonly #clock: Clock;
+
+  constructor(private readonly options: WatchKindOptions) {
+    this.#clock = options.clock ?? systemClock;
+  }
 
   synced(): boolean {
     return this.#synced;
@@ -69,10 +75,10 @@ class WatchLoop implements KindWatch {
 
   async run(): Promise<void> {
     const { kind, log, signal } = this.options;
-    const backoff = new Backoff(FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    const backoff = new Backoff(this.#clock, FIRST_RETRY_MS, LONGEST_RETRY_MS);
     const stopped = (): boolean => signal.aborted;
     while (!stopped()) {
-      const began = performance.now();
+      const began = this.#clock.now();
       try {
         await this.#round();
       } catch (error) {
@@ -81,7 +87,7 @@ class WatchLoop implements KindWatch {
         const level = stopped() || hasStatus(error, 410) ? 'debug' : 'warn';
         log[level]({ kind: kind.kind, error: messageOf(error) }, 'watch interrupted');
       }
-      if (performance.now() - began > HEALTHY_ROUND_MS) backoff.reset();
+      if (this.#clock.now() - began > HEALTHY_ROUND_MS) backoff.reset();
       await backoff.wait(signal);
     }
   }
@@ -91,7 +97,7 @@ class WatchLoop implements KindWatch {
     const { client, kind, namespace, signal } = this.options;
     const apiVersion = await storedVersion(client, kind, { signal });
     if (apiVersion === undefined) return this.#awaitArrival();
-    if (apiVersion !== this.#apiVersion || performance.now() > this.#relistAt) this.#resourceVersion = undefined;
+    if (apiVersion !== this.#apiVersion || this.#clock.now() > this.#relistAt) this.#resourceVersion = undefined;
     // It was absent, so what we hold says nothing about its objects.
     if (this.#apiVersion === undefined) this.#synced = false;
     this.#apiVersion = apiVersion;
@@ -108,7 +114,7 @@ class WatchLoop implements KindWatch {
       resourceVersion = page.resourceVersion;
     }
     this.#resourceVersion = resourceVersion;
-    this.#relistAt = performance.now() + jittered(RELIST_MS);
+    this.#relistAt = this.#clock.now() + this.#clock.jitter(RELIST_MS);
     this.#settle(unseen);
     return resourceVersion;
   }

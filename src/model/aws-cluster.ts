@@ -42,6 +42,8 @@ export interface AwsLoadBalancer {
   disableHostsRewrite: boolean;
   securityGroups: readonly string[];
   hasIngressRules: boolean;
+  /** The CIDR blocks of `ingressRules`, IPv6 ones too. */
+  ingressCidrs: readonly string[];
   targetGroupIpType: string | undefined;
 }
 
@@ -120,6 +122,7 @@ function readLoadBalancer(block: Fields, field: string): AwsLoadBalancer {
     disableHostsRewrite: block.disableHostsRewrite === true,
     securityGroups: texts(block.additionalSecurityGroups),
     hasIngressRules: Array.isArray(block.ingressRules) && block.ingressRules.length > 0,
+    ingressCidrs: each(block.ingressRules, (it) => [...texts(it.cidrBlocks), ...texts(it.ipv6CidrBlocks)]).flat(),
     targetGroupIpType: text(block.targetGroupIPType),
   };
 }

@@ -23,10 +23,54 @@ export interface IbmNetwork {
   powerVsNetwork: Reference | undefined;
 }
 
+/** What the provider does with each shape. Code outside the model reads these and never the shape itself. */
+export interface ShapeTraits {
+  /** The provider fills whichever pool the cloud lists first, so a second pool is unsafe. */
+  fillsFirstPool: boolean;
+  /** The spec gives a zone in place of subnets. */
+  placesByZone: boolean;
+  /** A pool that is no listener's default pool makes the provider fail every machine. */
+  poolsNeedListeners: boolean;
+  /** The provider makes every listener and pool tcp, and names the pools itself. */
+  generatesPools: boolean;
+  /** The provider attaches the security groups that a load balancer's entry lists. */
+  attachesSecurityGroups: boolean;
+  /** Each write to the cluster makes the provider reconcile all its machines, which fails while a load balancer is locked. */
+  wakesMachines: boolean;
+  /** The provider adds a machine to its pools again until the infrastructure machine itself is deleted. */
+  restoresMembers: boolean;
+}
+
+const POWERVS: ShapeTraits = {
+  fillsFirstPool: false,
+  placesByZone: false,
+  poolsNeedListeners: true,
+  generatesPools: true,
+  attachesSecurityGroups: false,
+  wakesMachines: true,
+  restoresMembers: true,
+};
+const VPC: ShapeTraits = {
+  fillsFirstPool: false,
+  placesByZone: false,
+  poolsNeedListeners: false,
+  generatesPools: false,
+  attachesSecurityGroups: true,
+  wakesMachines: false,
+  restoresMembers: false,
+};
+const TRAITS: Record<Shape, ShapeTraits> = {
+  'powervs-flat': POWERVS,
+  'powervs-union': POWERVS,
+  'vpc-network': VPC,
+  'vpc-single': { ...VPC, fillsFirstPool: true, placesByZone: true, attachesSecurityGroups: false },
+};
+
 export interface IbmCluster extends Meta {
   type: 'ibm-cluster';
   family: 'powervs' | 'vpc';
   shape: Shape;
+  traits: ShapeTraits;
   template: boolean;
   /** The field path of the spec. */
   at: string;
@@ -120,6 +164,7 @@ export function readIbmCluster(object: KubeObject): IbmCluster {
     type: 'ibm-cluster',
     family,
     shape,
+    traits: TRAITS[shape],
     template,
     at,
     clusterName: clusterNameOf(object),

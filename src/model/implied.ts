@@ -2,6 +2,7 @@
 import type { Cluster } from './cluster-api.ts';
 import type { IbmCluster } from './ibm-cluster.ts';
 import type { BackendPool, Listener, LoadBalancerEntry } from './ibm-entry.ts';
+import type { LoadBalancerStatus } from './ibm-status.ts';
 
 export const DEFAULT_API_PORT = 6443;
 /** IBM's limit on the name of a load balancer or pool. */
@@ -121,4 +122,11 @@ export function impliedLoadBalancers(cluster: IbmCluster, apiPort: number): Impl
 /** The one whose host name becomes the endpoint: the first public one, else the first. */
 export function endpointLoadBalancer(implied: ImpliedLoadBalancer[]): ImpliedLoadBalancer | undefined {
   return implied.find((it) => it.public && !it.reference) ?? implied.find((it) => it.public) ?? implied[0];
+}
+
+/** The entry of the cluster's status for this load balancer. With `spec.network`, a VPC cluster's status has no names. */
+export function recordedStatus(cluster: IbmCluster, { id, name }: ImpliedLoadBalancer): LoadBalancerStatus | undefined {
+  return cluster.status.loadBalancers.find(
+    (recorded) => cluster.shape === 'vpc-single' || (id ? recorded.id === id : recorded.name === name),
+  );
 }

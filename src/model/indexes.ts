@@ -11,6 +11,8 @@ export const BY = {
   cluster: (kind: string, namespace: string, name: string) => `cluster/${kind}/${namespace}/${name}`,
   /** HostedClusters and HostedControlPlanes, by the control plane's namespace. */
   hostedNamespace: (kind: string, namespace: string) => `hosted/${kind}/${namespace}`,
+  /** EndpointSlices, by their Service. */
+  service: (namespace: string, name: string) => `service/${namespace}/${name}`,
   tunnelHost: (hostname: string) => `tunnel/${hostname.toLowerCase()}`,
   providerId: (type: string, id: string) => `id/${type}/${id}`,
   loadBalancerName: (region: string, name: string) => `lb/${region}/${name}`,
@@ -35,6 +37,7 @@ function hostedKeys(hosted: Hosted): string[] {
 
 export function indexKeys(resource: Resource): string[] {
   if (resource.type === 'hosted') return hostedKeys(resource);
+  if (resource.type === 'endpoint-slice') return [BY.service(resource.namespace, resource.serviceName)];
   if ('template' in resource && resource.template) return [];
   const { type, kind, namespace } = resource;
   const keys = type === 'ibm-cluster' ? loadBalancerKeys(resource) : [];

@@ -31,6 +31,8 @@ export interface InfraMachine extends Meta {
   instanceState: string | undefined;
   /** VPC: `spec.loadBalancerPoolMembers`. */
   memberships: readonly PoolMembership[];
+  /** VPC: `status.loadBalancerPoolMembers`, from which the provider cleans up. An entry outlives that of the spec. */
+  recordedMemberships: readonly PoolMembership[];
   /** VPC: `spec.primaryNetworkInterface.subnet`. */
   subnet: string | undefined;
 }
@@ -63,6 +65,9 @@ export function readInfraMachine(object: KubeObject): InfraMachine | undefined {
     instanceState: text(status.instanceState),
     memberships: each(spec.loadBalancerPoolMembers, (it, i) =>
       readMembership(it, `${at}.loadBalancerPoolMembers[${i}]`),
+    ),
+    recordedMemberships: each(status.loadBalancerPoolMembers, (it, i) =>
+      readMembership(it, `status.loadBalancerPoolMembers[${i}]`),
     ),
     subnet: text(fields(spec.primaryNetworkInterface).subnet),
   } as const);

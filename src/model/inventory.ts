@@ -1,3 +1,4 @@
+import type { EndpointSlice } from './endpoint-slice.ts';
 import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
@@ -144,6 +145,12 @@ export class Inventory {
 
   service(namespace: string, name: string): Service | undefined {
     return this.get({ kind: 'Service', namespace, name }) as Service | undefined;
+  }
+
+  /** The names of the nodes that run a ready pod of this Service. */
+  endpointNodesOf({ namespace, name }: Service): Set<string> {
+    const slices = [...this.#all(BY.service(namespace, name))] as EndpointSlice[];
+    return new Set(slices.flatMap(({ nodeNames }) => nodeNames));
   }
 
   /** Another machine of the same sort with the same provider ID. */

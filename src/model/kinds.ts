@@ -44,13 +44,16 @@ export const KINDS = {
 /** It lives in a hosted cluster, so only an exported file can show it. */
 export const KONNECTIVITY_AGENT = kindOf('apps', 'DaemonSet', { version: 'v1', names: ['konnectivity-agent'] });
 
-export type KindName = keyof typeof KINDS | 'DaemonSet';
+/** Only the agent reads it, to learn which nodes run a Service's pods. */
+export const ENDPOINT_SLICE = kindOf('discovery.k8s.io', 'EndpointSlice', { version: 'v1' });
+
+export type KindName = keyof typeof KINDS | 'DaemonSet' | 'EndpointSlice';
 
 export function isTemplate(kind: string): boolean {
   return kind.endsWith('Template');
 }
 
-const BY_NAME = new Map([...Object.values(KINDS), KONNECTIVITY_AGENT].map((kind) => [kind.kind, kind]));
+const BY_NAME = new Map([...Object.values(KINDS), KONNECTIVITY_AGENT, ENDPOINT_SLICE].map((kind) => [kind.kind, kind]));
 
 /** Undefined for a kind that we do not know, or one that only shares its name, such as Knative's Service. */
 export function findKind(apiVersion: string, name: string): Kind | undefined {

@@ -8,6 +8,8 @@ export interface ClusterNode extends Meta {
   /** The first InternalIP. */
   address: string | undefined;
   ready: boolean;
+  /** While it is not ready: since when, in epoch milliseconds, if its condition tells. */
+  notReadySince: number | undefined;
   /** The cluster autoscaler has tainted it for removal. */
   leaving: boolean;
 }
@@ -19,11 +21,14 @@ export function internalAddress(status: Fields): string | undefined {
 export function readNode(object: KubeObject): ClusterNode {
   const { providerID, taints } = fields(object.spec);
   const status = fields(object.status);
+  const condition = findByType(status.conditions, 'Ready');
+  const ready = condition.status === 'True';
   return withMeta(object, {
     type: 'node',
     providerId: text(providerID),
     address: internalAddress(status),
-    ready: findByType(status.conditions, 'Ready').status === 'True',
+    ready,
+    notReadySince: ready ? undefined : Date.parse(text(condition.lastTransitionTime) ?? '') || undefined,
     leaving: Array.isArray(taints) && taints.some((taint) => fields(taint).key === 'ToBeDeletedByClusterAutoscaler'),
   } as const);
 }

@@ -1,7 +1,5 @@
-// What the owner of a source's load balancers writes back into that source, in each upstream schema.
-import type { AwsCluster, Hosted, IbmCluster, Service } from './read.ts';
-
-export type Source = IbmCluster | AwsCluster | Service | Hosted;
+// What the owner of a source's load balancers writes back into that source, as merge patches of `status`.
+import type { IbmCluster } from './ibm-cluster.ts';
 
 export interface PublishedLoadBalancer {
   /** As the spec has it. */
@@ -16,28 +14,38 @@ export interface PublishedLoadBalancer {
   vpcId: string;
   resourceGroupId?: string;
   /** Its host name is the endpoint. */
-  front: boolean;
+  isEndpoint: boolean;
 }
 
-/** A merge patch for `status`. `all` is in the spec's order, with a gap for each load balancer that is missing. */
-export function ownedStatus(source: Source, all: (PublishedLoadBalancer | undefined)[], ready: boolean): object {
+/** In the spec's order, with a gap for each load balancer that is missing. */
+export type Published = (PublishedLoadBalancer | undefined)[];
+
+/** Where under `status` a schema keeps its conditions. */
+export interface ConditionLists {
+  /** The list of standard conditions, if the schema has one. */
+  standard?: string[];
+  /** Cluster API's older list, with `severity`, where that is the one that it reads `Ready` from. */
+  legacy?: string[];
+}
+
+export function ibmClusterConditions({ apiVersion }: IbmCluster): ConditionLists {
+  if (apiVersion.endsWith('/v1beta1')) return { legacy: ['conditions'] };
+  return isV1beta2(apiVersion)
+    ? { standard: ['v1beta2', 'conditions'], legacy: ['conditions'] }
+    : { standard: ['conditions'] };
+}
+
+export function ibmClusterStatus(cluster: IbmCluster, all: Published, ready: boolean): object {
   const present = all.filter((loadBalancer) => loadBalancer !== undefined);
-  switch (source.type) {
-    case 'ibm-cluster':
-      return source.family === 'vpc' ? vpcStatus(source, present, ready) : powerVsStatus(source, present, ready);
-    case 'aws-cluster':
-      return { ready, networkStatus: { apiServerElb: elb(all[0]), secondaryAPIServerELB: elb(all[1]) } };
-    case 'service':
-      return ready && present[0] ? { loadBalancer: { ingress: ingress(present[0]) } } : {};
-    case 'hosted':
-      return {};
-  }
+  return cluster.family === 'vpc' ? vpcStatus(cluster, present, ready) : powerVsStatus(cluster, present, ready);
 }
 
-/** Where under `status` the standard conditions are. Undefined for a schema that has only the old kind. */
-export function conditionsPath({ type, apiVersion }: Source): string[] | undefined {
-  if (type === 'aws-cluster' || (type === 'ibm-cluster' && apiVersion.endsWith('/v1beta1'))) return undefined;
-  return type === 'ibm-cluster' && isV1beta2(apiVersion) ? ['v1beta2', 'conditions'] : ['conditions'];
+export function awsClusterStatus([primary, secondary]: Published, ready: boolean): object {
+  return { ready, networkStatus: { apiServerElb: elb(primary), secondaryAPIServerELB: elb(secondary) } };
+}
+
+export function serviceStatus([loadBalancer]: Published, ready: boolean): object {
+  return ready && loadBalancer ? { loadBalancer: { ingress: ingress(loadBalancer) } } : {};
 }
 
 function isV1beta2(apiVersion: string): boolean {
@@ -71,19 +79,19 @@ function powerVsStatus(cluster: IbmCluster, present: PublishedLoadBalancer[], re
 }
 
 function vpcStatus(cluster: IbmCluster, present: PublishedLoadBalancer[], ready: boolean): object {
-  const front = present.find((loadBalancer) => loadBalancer.front);
+  const endpoint = present.find((loadBalancer) => loadBalancer.isEndpoint);
   const oldIds = cluster.status.loadBalancers.map(({ id }) => id);
   const byId = present.map((loadBalancer): [string, object] => [loadBalancer.id, entry(loadBalancer)]);
   const network = {
     loadBalancers: present.length === 0 ? null : replacing(oldIds, byId),
-    vpc: front && { id: front.vpcId, ready: true },
+    vpc: endpoint && { id: endpoint.vpcId, ready: true },
   };
   return {
     ready,
     // Deleting a machine reads it, so it stays even when the load balancer is lost.
-    vpcEndpoint: front && { address: front.hostname, loadBalancerIPID: front.id },
-    controlPlaneLoadBalancerState: front?.state ?? null,
-    resourceGroup: front?.resourceGroupId ? { id: front.resourceGroupId, ready: true } : undefined,
+    vpcEndpoint: endpoint && { address: endpoint.hostname, loadBalancerIPID: endpoint.id },
+    controlPlaneLoadBalancerState: endpoint?.state ?? null,
+    resourceGroup: endpoint?.resourceGroupId ? { id: endpoint.resourceGroupId, ready: true } : undefined,
     network: cluster.shape === 'vpc-network' ? network : undefined,
   };
 }

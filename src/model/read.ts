@@ -1,5 +1,6 @@
 import { readAwsCluster, type AwsCluster } from './aws-cluster.ts';
 import { readCluster, readMachine, type Cluster, type Machine } from './cluster-api.ts';
+import { readEndpointSlice, type EndpointSlice } from './endpoint-slice.ts';
 import { readHosted, type Hosted } from './hosted.ts';
 import { readIbmCluster, type IbmCluster } from './ibm-cluster.ts';
 import { readInfraMachine, type InfraMachine } from './infra-machine.ts';
@@ -14,7 +15,8 @@ import { readWorkload, type Workload } from './workload.ts';
 export type { AwsCluster, Cluster, ClusterNode, Hosted, IbmCluster, InfraMachine, Machine, Service, Workload };
 
 export type InfraCluster = IbmCluster | AwsCluster;
-export type Resource = InfraCluster | InfraMachine | Cluster | Machine | Hosted | Service | ClusterNode | Workload;
+export type Resource =
+  InfraCluster | InfraMachine | Cluster | Machine | Hosted | Service | ClusterNode | Workload | EndpointSlice;
 
 const READERS: Record<KindName, (object: KubeObject) => Resource | undefined> = {
   IBMPowerVSCluster: readIbmCluster,
@@ -37,6 +39,7 @@ const READERS: Record<KindName, (object: KubeObject) => Resource | undefined> = 
   Node: readNode,
   Deployment: readWorkload,
   DaemonSet: readWorkload,
+  EndpointSlice: readEndpointSlice,
 };
 
 /** Undefined when the object is none of our business. Malformed input never makes it throw. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { pause } from '../kube/backoff.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { watchInventory } from '../kube/inventory-cache.ts';
 import { messageOf } from '../model/text.ts';
@@ -56,7 +56,7 @@ export async function runWebhook(options: WebhookOptions): Promise<void> {
     const port = await server.listen({ address, port: options.port });
     serving = true;
     log.info({ port, metricsPort: probes.port }, 'serving');
-    const switchingOn = pause(routingDelayMs, signal).then(() => registration?.keepSwitchedOn(signal));
+    const switchingOn = sleep(systemClock, routingDelayMs, signal).then(() => registration?.keepSwitchedOn(signal));
 
     await Promise.all([following, switchingOn]);
     log.info({ seconds: routingDelayMs / 1000 }, 'draining');

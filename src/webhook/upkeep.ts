@@ -1,4 +1,5 @@
-import { Backoff, pause } from '../kube/backoff.ts';
+import { Backoff } from '../kube/backoff.ts';
+import { sleep, systemClock } from '../runtime/clock.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { Deadline } from '../kube/deadline.ts';
 import type { ApiKind } from '../kube/discovery.ts';
@@ -24,7 +25,7 @@ export interface Upkeep {
 /** Runs `pass` at once, on each change and at intervals, one at a time, until the signal aborts. */
 export async function keepUp(upkeep: Upkeep, pass: () => Promise<void>): Promise<void> {
   const { client, log, signal, subject, objects, intervalMs } = upkeep;
-  const backoff = new Backoff(PACE_MS, LONGEST_RETRY_MS);
+  const backoff = new Backoff(systemClock, PACE_MS, LONGEST_RETRY_MS);
   let rest: Deadline | undefined;
   const wake = (): void => rest?.abort();
   for (const { kind, namespace, name } of objects) {
@@ -38,7 +39,7 @@ export async function keepUp(upkeep: Upkeep, pass: () => Promise<void>): Promise
     try {
       await pass();
       backoff.reset();
-      await pause(intervalMs, rest.signal);
+      await sleep(systemClock, intervalMs, rest.signal);
     } catch (error) {
       // 409: another replica was first.
       log[stopped() || hasStatus(error, 409) ? 'debug' : 'error'](

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { planCreation, planEdits } from '../../src/agent/planner/plan.ts';
-import { markOf, sourcePrefix } from '../../src/cloud/mark.ts';
+import { markOf, sourcePrefix } from '../../src/model/mark.ts';
 import { allowTime } from '../support/control-plane.js';
 import { inProcessCloud } from './support/in-process.js';
 

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { createAwsDriver } from '../../src/cloud/aws/driver.ts';
 import { targetGroupName } from '../../src/cloud/aws/target-groups.ts';
-import { markOf, sourcePrefix } from '../../src/cloud/mark.ts';
+import { markOf, sourcePrefix } from '../../src/model/mark.ts';
 import { startMoto, useEnvironment } from './aws-moto.js';
 
 const moto = await startMoto(t);

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { generatedName } from '../../src/agent/sources/home.ts';
 import { syncName } from '../../src/agent/status/sync-store.ts';
-import { isMark, markOf, sourcePrefix } from '../../src/cloud/mark.ts';
+import { isMark, markOf, sourcePrefix } from '../../src/model/mark.ts';
 
 const key = { kind: 'Service', namespace: 'shop', name: 'front' };
 

@@ -7,7 +7,7 @@ import { read, type Resource } from '../../model/read.ts';
 import { isLabelValue } from '../../model/selector.ts';
 import { LiveSource, refOf } from '../status/live-source.ts';
 import type { AgentContext, Pass } from './context.ts';
-import type { Source } from '../../model/publish.ts';
+import type { Source } from '../../desired/sources.ts';
 
 /** The plan was made from something that has changed since. */
 export class Stale extends Error {}

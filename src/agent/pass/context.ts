@@ -1,7 +1,7 @@
 import type { CloudDriver } from '../../cloud/driver.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { InventoryCache } from '../../kube/inventory-cache.ts';
-import type { Source } from '../../model/publish.ts';
+import type { Source } from '../../desired/sources.ts';
 import type { Log } from '../../telemetry/log.ts';
 import type { Claims } from '../claims.ts';
 import type { Ledger } from '../ledger.ts';

@@ -1,8 +1,8 @@
 // The ends of a source's life: its leftovers, its finalizer and its LoadBalancerSync.
 import { CloudError, type CloudDriver } from '../../cloud/driver.ts';
-import { markOf } from '../../cloud/mark.ts';
+import { markOf } from '../../model/mark.ts';
 import { OUR_FINALIZER } from '../../model/names.ts';
-import type { Source } from '../../model/publish.ts';
+import type { Source } from '../../desired/sources.ts';
 import { emit } from '../status/events.ts';
 import { syncCompanions } from './companions.ts';
 import { confirmContext, confirmSource } from './confirm.ts';

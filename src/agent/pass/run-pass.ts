@@ -1,6 +1,6 @@
 // One pass over one source: read, plan, make the next change, report.
 import { CloudError, type CloudDriver } from '../../cloud/driver.ts';
-import { sourcePrefix } from '../../cloud/mark.ts';
+import { sourcePrefix } from '../../model/mark.ts';
 import { hasStatus } from '../../kube/client.ts';
 import { messageOf } from '../../model/text.ts';
 import { nextLedger } from '../ledger.ts';

@@ -1,5 +1,5 @@
 // Finds cloud resources that bear this installation's mark and have no source.
-import { installationPrefix, sourcePrefix } from '../../cloud/mark.ts';
+import { installationPrefix, sourcePrefix } from '../../model/mark.ts';
 import type { CloudName } from '../sources/description.ts';
 import type { Clouds } from '../survey/survey.ts';
 import type { Fleet } from './preview.ts';

@@ -1,12 +1,12 @@
 // What the agent would do, found by the agent's own survey and planner. Nothing here writes.
 import { CloudError } from '../../cloud/driver.ts';
-import { sourcePrefix } from '../../cloud/mark.ts';
+import { sourcePrefix } from '../../model/mark.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { storedObjects } from '../../kube/stored-objects.ts';
 import { Inventory } from '../../model/inventory.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
 import type { ObjectKey } from '../../model/object.ts';
-import type { Source } from '../../model/publish.ts';
+import type { Source } from '../../desired/sources.ts';
 import { read } from '../../model/read.ts';
 import { Claims } from '../claims.ts';
 import { changeText, locks } from '../planner/change-text.ts';

@@ -1,5 +1,5 @@
 import { OUR_FINALIZER, RELEASED } from '../../model/names.ts';
-import type { Source } from '../../model/publish.ts';
+import type { Source } from '../../desired/sources.ts';
 import type { Resource } from '../../model/read.ts';
 import { isDeletedForMove, isReleased, retainsLoadBalancers } from '../../model/switches.ts';
 import { findingText, unsafeToSync } from '../../rules/evaluate.ts';

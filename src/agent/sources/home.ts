@@ -1,7 +1,7 @@
 // Services and control planes have no network of their own: theirs comes from the chart's values.
 import { isIPv4 } from 'node:net';
 import type { Placement } from '../../cloud/load-balancer.ts';
-import { digest } from '../../cloud/mark.ts';
+import { digest } from '../../model/mark.ts';
 import { MAX_IBM_NAME } from '../../model/implied.ts';
 import type { ObjectKey } from '../../model/object.ts';
 import { ANYWHERE } from '../planner/firewall.ts';

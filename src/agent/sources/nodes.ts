@@ -4,7 +4,7 @@ import type { Inventory } from '../../model/inventory.ts';
 import { parseProviderId } from '../../model/provider-id.ts';
 import type { ClusterNode } from '../../model/read.ts';
 import type { ServiceOptions } from '../../model/service-options.ts';
-import { MEMBER_QUOTA } from '../../rules/limits.ts';
+import { MEMBER_QUOTA } from '../../model/limits.ts';
 import type { Roster, WantedPool } from '../planner/wanted.ts';
 
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';

@@ -5,7 +5,7 @@ import { fields, isFields } from '../../model/json.ts';
 import { findKind } from '../../model/kinds.ts';
 import { OUR_CONDITION, OUR_FINALIZER } from '../../model/names.ts';
 import type { KubeObject, ObjectKey } from '../../model/object.ts';
-import { conditionsPath, type Source } from '../../model/publish.ts';
+import { typeOf, type Source } from '../../desired/sources.ts';
 import { conditionOf, toCondition, type Condition, type Verdict } from './conditions.ts';
 
 export function refOf({ kind, namespace, name }: ObjectKey, apiVersion: string): Ref {
@@ -50,13 +50,17 @@ export class LiveSource {
     const before = conditionOf(conditions, OUR_CONDITION);
     const ours = verdict ? [toCondition(OUR_CONDITION, verdict, before, Date.now())] : [];
     const next = before ? conditions.flatMap((each) => (each === before ? ours : each)) : [...conditions, ...ours];
-    const path = isDeepStrictEqual(next, conditions) ? undefined : conditionsPath(this.source);
+    const path = isDeepStrictEqual(next, conditions)
+      ? undefined
+      : typeOf(this.source).conditionLists(this.source).standard;
     const nested = path?.reduceRight<object | null>((value, key) => ({ [key]: value }), next.length > 0 ? next : null);
     await this.#patch({ status: { ...owned, ...nested } }, 'status');
   }
 
   #conditions(): Condition[] {
-    const list = conditionsPath(this.source)?.reduce((value, key) => fields(value)[key], this.object.status);
+    const list = typeOf(this.source)
+      .conditionLists(this.source)
+      .standard?.reduce((value, key) => fields(value)[key], this.object.status);
     return Array.isArray(list) ? (list as Condition[]) : [];
   }
 

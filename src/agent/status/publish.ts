@@ -1,5 +1,6 @@
 // Writes a survey back into its source.
-import { ownedStatus, type PublishedLoadBalancer, type Source } from '../../model/publish.ts';
+import { typeOf, type Source } from '../../desired/sources.ts';
+import type { PublishedLoadBalancer } from '../../model/publish.ts';
 import type { Description } from '../sources/description.ts';
 import type { Surveyed } from '../survey/surveyed.ts';
 import type { Verdict } from './conditions.ts';
@@ -22,17 +23,23 @@ export async function publish(live: LiveSource, { source, description, survey, r
       ? actual?.hostname === endpoint?.published
       : slot === endpoint?.slot;
   const all = wanted.map((surveyed) => published(surveyed, isFront(surveyed)));
-  const front = all.find((loadBalancer) => loadBalancer?.front);
+  const front = all.find((loadBalancer) => loadBalancer?.isEndpoint);
   const isReady = ready.status === 'True';
   // Cluster API reads the endpoint the moment that it sees the ready flag, and never again.
   if (isReady && front && endpoint?.publish && !endpoint.published)
     await live.setEndpoint(front.hostname, endpoint.port);
-  await live.setStatus(ownedStatus(source, all, isReady), ready);
+  await live.setStatus(typeOf(source).ownedStatus(source, all, isReady), ready);
 }
 
 function published({ name, actual, resourceGroupId }: Surveyed, front: boolean): PublishedLoadBalancer | undefined {
   // A lock comes with every write. Showing each would wake all of the cluster's machines twice for nothing.
   return (
-    actual && { ...actual, name, front, resourceGroupId, state: isRoutineLock(actual.state) ? 'active' : actual.state }
+    actual && {
+      ...actual,
+      name,
+      isEndpoint: front,
+      resourceGroupId,
+      state: isRoutineLock(actual.state) ? 'active' : actual.state,
+    }
   );
 }

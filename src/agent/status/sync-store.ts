@@ -1,6 +1,6 @@
 // Reads and writes LoadBalancerSync objects, and writes only what has changed.
 import { isDeepStrictEqual } from 'node:util';
-import { digest } from '../../cloud/mark.ts';
+import { digest } from '../../model/mark.ts';
 import { hasStatus, type KubeClient, type Ref } from '../../kube/client.ts';
 import type { Meta } from '../../model/meta.ts';
 import type { KubeObject, ObjectKey } from '../../model/object.ts';

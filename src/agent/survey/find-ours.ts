@@ -1,6 +1,6 @@
 // Decides which load balancers are provably a source's own.
 import type { Summary } from '../../cloud/load-balancer.ts';
-import { markOf } from '../../cloud/mark.ts';
+import { markOf } from '../../model/mark.ts';
 import { getAll, type SurveyInput } from './surveyed.ts';
 
 /** By slot. */

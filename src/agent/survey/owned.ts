@@ -1,7 +1,7 @@
 // Finds and plans the load balancers that are ours to create and delete.
 import { CloudError } from '../../cloud/driver.ts';
 import type { ActualLoadBalancer, Site, Summary } from '../../cloud/load-balancer.ts';
-import { markOf } from '../../cloud/mark.ts';
+import { markOf } from '../../model/mark.ts';
 import { counted } from '../../model/text.ts';
 import { planCreation, planEdits } from '../planner/plan.ts';
 import type { Note, WantedLoadBalancer } from '../planner/wanted.ts';

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { isAwsRegion } from '../../model/hostname.ts';
 import type { CallObserver } from '../driver.ts';
 import { AwsError, refusal, type SdkError } from './errors.ts';
 import { ProxyAgent } from './proxy-agent.ts';
@@ -8,7 +9,6 @@ import { ProxyAgent } from './proxy-agent.ts';
 const TIMEOUT_MS = 30_000;
 /** The most that AWS allows. */
 export const PAGE_SIZE = 400;
-const REGION = /^[a-z]{2,4}(-[a-z]{1,16}){1,3}-\d{1,2}$/;
 
 export interface AwsOptions {
   region: string;
@@ -38,7 +38,7 @@ type Method = (input: unknown, options: { abortSignal: AbortSignal }) => Promise
 export type Api = <O extends Operation>(operation: O, input: Signature<O>['input']) => Promise<Signature<O>['output']>;
 
 export function connect({ region, observe, signal, timeoutMs = TIMEOUT_MS }: AwsOptions): Api {
-  if (!REGION.test(region)) throw refusal(`${JSON.stringify(region.slice(0, 64))} is not an AWS region`);
+  if (!isAwsRegion(region)) throw refusal(`${JSON.stringify(region.slice(0, 64))} is not an AWS region`);
   const sdk = new ElasticLoadBalancingV2({
     region,
     // The agent reads again before it repeats anything.

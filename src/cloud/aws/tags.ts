@@ -1,5 +1,5 @@
 import type { Attributes } from '../load-balancer.ts';
-import { isMark } from '../mark.ts';
+import { isMark } from '../../model/mark.ts';
 import type { Api } from './api.ts';
 import { refusal, unless } from './errors.ts';
 

@@ -1,6 +1,6 @@
 // Names and finds target groups, which are AWS's pools.
 import type { DescribeTargetGroupsInput, TargetGroup } from '@aws-sdk/client-elastic-load-balancing-v2';
-import { digest } from '../mark.ts';
+import { digest } from '../../model/mark.ts';
 import { allPages, PAGE_SIZE, type Api } from './api.ts';
 import { refusal, unless } from './errors.ts';
 import type { Indexed } from './mark-index.ts';

@@ -1,6 +1,6 @@
 import { CloudError, type CloudDriver, type Creation } from '../driver.ts';
 import type { Leftover, Summary } from '../load-balancer.ts';
-import { isMark } from '../mark.ts';
+import { isMark } from '../../model/mark.ts';
 import { ifFound, path, type IbmApi } from './api.ts';
 import { groupBody, loadBalancerBody } from './bodies.ts';
 import { Directory, type Listed } from './directory.ts';

@@ -1,3 +1,4 @@
+import { isVpcRegion } from '../../model/hostname.ts';
 import { CloudError } from '../driver.ts';
 
 export interface IbmEndpoints {
@@ -16,11 +17,8 @@ export function defaultEndpoints(network: 'public' | 'private'): IbmEndpoints {
   };
 }
 
-/** A shape and not a list, as IBM keeps opening regions. */
-const REGION = /^[a-z]{2}-[a-z]{2,12}\d?$/;
-
 /** The region comes from a user's object and the token goes to the result, so nothing but one DNS label gets in. */
 export function vpcUrl(endpoints: IbmEndpoints, region: string): string {
-  if (!REGION.test(region)) throw new CloudError('refused', `${JSON.stringify(region)} is not an IBM Cloud VPC region`);
+  if (!isVpcRegion(region)) throw new CloudError('refused', `${JSON.stringify(region)} is not an IBM Cloud VPC region`);
   return endpoints.vpc.replace('{region}', region);
 }

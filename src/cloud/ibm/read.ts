@@ -1,7 +1,7 @@
 // Reads a load balancer and turns IBM's replies into the cloud-neutral description.
 import { CloudError } from '../driver.ts';
 import type * as Lb from '../load-balancer.ts';
-import { isMark } from '../mark.ts';
+import { isMark } from '../../model/mark.ts';
 import { isNotFound, path, type IbmApi } from './api.ts';
 import type * as Wire from './wire.ts';
 

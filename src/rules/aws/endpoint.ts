@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { AwsHealthCheck, AwsLoadBalancer } from '../../model/aws-cluster.ts';
 import { DEFAULT_API_PORT } from '../../model/implied.ts';
 import type { AwsCluster } from '../../model/read.ts';
-import { inRange, PORTS, rangeFix } from '../limits.ts';
+import { inRange, PORTS, rangeFix } from '../../model/limits.ts';
 import { compare } from '../lists.ts';
 import type { Report, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';

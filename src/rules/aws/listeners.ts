@@ -1,7 +1,7 @@
 import type { AwsHealthCheck } from '../../model/aws-cluster.ts';
 import { DEFAULT_API_PORT } from '../../model/implied.ts';
 import { wholeNumber } from '../../model/service-options.ts';
-import { inRange, isUrlPath, PORTS, rangeFix, rangeText } from '../limits.ts';
+import { inRange, isUrlPath, PORTS, rangeFix, rangeText } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import type { Report } from '../rule.ts';
 import { quote } from '../wording.ts';

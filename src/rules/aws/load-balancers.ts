@@ -1,7 +1,7 @@
 import { awsSubnetIds, DEFAULT_IDENTITY, type AwsLoadBalancer } from '../../model/aws-cluster.ts';
 import { awsLoadBalancerName } from '../../model/aws-name.ts';
 import type { AwsCluster } from '../../model/read.ts';
-import { isRegion } from '../limits.ts';
+import { isAwsRegion } from '../../model/hostname.ts';
 import { repeats } from '../lists.ts';
 import type { Report, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';
@@ -189,7 +189,7 @@ export const AWS_LOAD_BALANCER_RULES: AwsRule[] = [
     fix: 'name the existing one',
     check({ resource }, report) {
       if (resource.mode !== 'own') return;
-      if (!isRegion(resource.region ?? ''))
+      if (!isAwsRegion(resource.region ?? ''))
         report('spec.region', 'lbwarden needs a region', { fix: 'name one, such as eu-west-1' });
       if (!resource.vpcId) report('spec.network.vpc.id', 'lbwarden builds no VPC');
       for (const it of loadBalancersOf(resource)) {

@@ -1,6 +1,6 @@
 import { entryOf, PUBLISHED_SERVICES } from '../../model/hosted.ts';
 import { DISABLE_IGNITION } from '../../model/names.ts';
-import { inRange, PORTS, rangeFix, rangeText, type Range } from '../limits.ts';
+import { inRange, PORTS, rangeFix, rangeText, type Range } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import { quote } from '../wording.ts';
 import { effectiveEntries, hostnameField, strategyField, type HostedRule } from './entries.ts';

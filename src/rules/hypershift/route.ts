@@ -3,7 +3,7 @@ import { ROUTE_PORT } from '../../model/hosted.ts';
 import { CONFIG_OPERATOR } from '../../model/kinds.ts';
 import { HOSTED_CLUSTER } from '../../model/names.ts';
 import type { Workload } from '../../model/read.ts';
-import { cidrFamily } from '../limits.ts';
+import { cidrFamily } from '../../model/cidr.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';
 import { effectiveEntries, hostnameField, isManaged, isRouted, strategyField, type HostedRule } from './entries.ts';

@@ -2,7 +2,7 @@ import type { Listener } from '../../model/ibm-entry.ts';
 import { DEFAULT_API_PORT, endpointLoadBalancer } from '../../model/implied.ts';
 import type { IbmCluster } from '../../model/read.ts';
 import { clusterKeys } from '../context-keys.ts';
-import { inRange, LISTENER_QUOTA, PORTS, rangeFix, rangeText, RESERVED_PORTS } from '../limits.ts';
+import { inRange, LISTENER_QUOTA, PORTS, rangeFix, rangeText, RESERVED_PORTS } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import { quote } from '../wording.ts';
 import { POWERVS_KINDS, visibilityFields, VPC_KINDS, type IbmRule } from './subject.ts';

@@ -1,11 +1,9 @@
 import { MAX_IBM_NAME } from '../../model/implied.ts';
-import { IBM_NAME_FORM, isIbmName, isRegion } from '../limits.ts';
+import { isVpcRegion } from '../../model/hostname.ts';
+import { IBM_NAME_FORM, isIbmName } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import { mention, quote } from '../wording.ts';
 import { nameField, providerCreates, regionField, visibilityFields, type IbmRule } from './subject.ts';
-
-/** us-south, eu-de, jp-osa. A PowerVS region has no hyphen or the same form, and a zone ends in a digit. */
-const VPC_REGION = /^[a-z]+-[a-z]+\d?$/;
 
 export const NAME_RULES: IbmRule[] = [
   {
@@ -99,9 +97,9 @@ export const NAME_RULES: IbmRule[] = [
     fix: 'use a VPC region such as us-south',
     check({ resource }, report) {
       const { region } = resource.network;
-      if (resource.mode === 'none' || region === undefined || VPC_REGION.test(region)) return;
+      if (resource.mode === 'none' || region === undefined || isVpcRegion(region)) return;
       report(regionField(resource), `${quote(region)} is no VPC region`, {
-        onlyWarn: isRegion(region) || resource.template,
+        onlyWarn: isIbmName(region) || resource.template,
       });
     },
   },

@@ -1,6 +1,6 @@
 import type { BackendPool } from '../../model/ibm-entry.ts';
 import { endpointLoadBalancer, type ImpliedListener } from '../../model/implied.ts';
-import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeFix } from '../limits.ts';
+import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeFix } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import type { Report } from '../rule.ts';
 import { didYouMean, quote } from '../wording.ts';

@@ -8,7 +8,7 @@ import {
   selectorText,
   type SelectorProblem,
 } from '../../model/selector.ts';
-import { MEMBER_QUOTA } from '../limits.ts';
+import { MEMBER_QUOTA } from '../../model/limits.ts';
 import { compare } from '../lists.ts';
 import { didYouMean, quote } from '../wording.ts';
 import { POWERVS_KINDS, VPC_KINDS, type IbmRule, type IbmSubject } from './subject.ts';

@@ -9,7 +9,7 @@ import type { PoolMembership } from '../../model/infra-machine.ts';
 import { CONTROL_PLANE_NAME } from '../../model/names.ts';
 import type { IbmCluster, InfraMachine } from '../../model/read.ts';
 import { keyOf } from '../context-keys.ts';
-import { inRange, PORTS, rangeFix, type Range } from '../limits.ts';
+import { inRange, PORTS, rangeFix, type Range } from '../../model/limits.ts';
 import { compare, repeats } from '../lists.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
 import { quote } from '../wording.ts';

@@ -1,6 +1,7 @@
 import { annotationField, IBM_SERVICE_PREFIX, OUR_NAME, OUR_SERVICE_CLASS } from '../../model/names.ts';
 import type { Service } from '../../model/read.ts';
-import { cidrFamily, IBM_NAME_FORM, isIbmName } from '../limits.ts';
+import { cidrFamily } from '../../model/cidr.ts';
+import { IBM_NAME_FORM, isIbmName } from '../../model/limits.ts';
 import type { Report } from '../rule.ts';
 import { didYouMean, quote } from '../wording.ts';
 import { FEATURES_FIELD, isJudged, isServed, optionField, showsVpc, type ServiceRule } from './scope.ts';

@@ -1,5 +1,5 @@
 import type { Service } from '../../model/read.ts';
-import { isIbmName } from '../limits.ts';
+import { isIbmName } from '../../model/limits.ts';
 import type { Report } from '../rule.ts';
 import { FEATURES_FIELD, isServed, optionField, showsVpc, type ServiceRule } from './scope.ts';
 

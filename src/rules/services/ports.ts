@@ -1,4 +1,4 @@
-import { inRange, LISTENER_QUOTA, rangeText, RESERVED_PORTS } from '../limits.ts';
+import { inRange, LISTENER_QUOTA, rangeText, RESERVED_PORTS } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import { FEATURES_FIELD, isJudged, optionField, showsVpc, type ServiceRule } from './scope.ts';
 

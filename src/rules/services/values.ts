@@ -1,7 +1,7 @@
 // Every IBM Service annotation, and what its value has to be.
 import { isLabelKey, isLabelValue } from '../../model/selector.ts';
 import { commaList, wholeNumber, type ServiceOptions } from '../../model/service-options.ts';
-import { inRange, isUrlPath, MONITOR_RANGES, PORTS, rangeText, type Range } from '../limits.ts';
+import { inRange, isUrlPath, MONITOR_RANGES, PORTS, rangeText, type Range } from '../../model/limits.ts';
 
 interface Expectation {
   holds: (value: string, options: ServiceOptions) => boolean;

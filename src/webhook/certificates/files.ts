@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { pause } from '../../kube/backoff.ts';
+import { sleep, systemClock } from '../../runtime/clock.ts';
 import { messageOf } from '../../model/text.ts';
 import type { Log } from '../../telemetry/log.ts';
 import type { CertificateSource, KeyPair } from './key-pair.ts';
@@ -26,7 +26,7 @@ export function certificateFiles(certFile: string, keyFile: string, log: Log): C
           if (fault !== reported) log.warn({ error: fault }, 'keeping the last good certificate');
           reported = fault;
         }
-        await pause(POLL_MS, signal);
+        await sleep(systemClock, POLL_MS, signal);
       }
     },
   };

@@ -1,6 +1,6 @@
 // Sees every change to Kubernetes and every call to the cloud, and keeps the facts that the oracle judges by.
 import { isDeepStrictEqual } from 'node:util';
-import { markOf, sourcePrefix } from '../../../src/cloud/mark.ts';
+import { markOf, sourcePrefix } from '../../../src/model/mark.ts';
 import {
   addressOf,
   annotation,

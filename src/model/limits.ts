@@ -1,6 +1,5 @@
 // What the clouds accept. A quota is a default that support can raise, so it only ever warns.
-import { isIP } from 'node:net';
-import { MAX_IBM_NAME } from '../model/implied.ts';
+import { MAX_IBM_NAME } from './implied.ts';
 
 export type Range = readonly [min: number, max: number];
 
@@ -10,6 +9,12 @@ export const MONITOR_RANGES = { delay: [2, 60], timeout: [1, 59], retries: [1, 1
 export const LISTENER_QUOTA = 10;
 export const POOL_QUOTA = 10;
 export const MEMBER_QUOTA = 50;
+/** Rules in one security group, inbound and outbound together. */
+export const RULE_QUOTA = 250;
+/** Security groups of one load balancer, on IBM Cloud and on AWS. Support cannot raise it. */
+export const MAX_SECURITY_GROUPS = 5;
+/** lbwarden's own limit on the inbound rules (ports times source ranges) of one load balancer: four times the quota. */
+export const MAX_INBOUND_RULES = 1000;
 export const IBM_NAME_FORM = 'use up to 63 of a-z, 0-9 and "-", a letter first';
 
 export function inRange(value: number, [min, max]: Range): boolean {
@@ -29,18 +34,6 @@ export function isIbmName(name: string): boolean {
   return name.length <= MAX_IBM_NAME && /^[a-z](?:[-a-z0-9]*[a-z0-9])?$/.test(name);
 }
 
-/** One DNS label: a region becomes part of a host name. */
-export function isRegion(region: string): boolean {
-  return isIbmName(region);
-}
-
 export function isUrlPath(path: string): boolean {
   return /^\/\S*$/.test(path);
-}
-
-/** 4 or 6, or 0 for anything but a CIDR block. */
-export function cidrFamily(cidr: string): number {
-  const [, address = '', bits] = /^([^/]{2,45})\/(\d{1,3})$/.exec(cidr) ?? [];
-  const family = isIP(address);
-  return Number(bits) <= (family === 4 ? 32 : 128) ? family : 0;
 }

@@ -1,6 +1,6 @@
 // The mark proves that a load balancer is ours. Users' clouds hold marks for good: never change this format.
 import { createHash } from 'node:crypto';
-import type { ObjectKey } from '../model/object.ts';
+import type { ObjectKey } from './object.ts';
 
 const MARK = /^lbwarden-[0-9a-f]{8}-[0-9a-f]{24}-[0-9a-f]{8}$/;
 
