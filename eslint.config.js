@@ -23,7 +23,7 @@ const PURE = ['src/model/**', 'src/desired/**', 'src/rules/**', 'src/agent/plan/
 const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
   const others = ['cli', ...Object.keys(LAYERS)].filter((name) => name !== layer && !allowed.includes(name));
   const patterns = [
-    { regex: `^(\\.\\./)+(${others.join('|')})/`, message: 'See docs/architecture.md for the layers.' },
+    { regex: `^(\\.\\./)+(${others.join('|')})/`, message: 'See docs/internals/architecture.md for the layers.' },
   ];
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a CA and a serving certificate for the webhook. See docs/certificates.md.
+# Makes a CA and a serving certificate for the webhook. See docs/guides/certificates.md.
 # Run again on the same folder, it keeps the CA and renews the certificate, so the CA bundle stays valid.
 set -eu
 

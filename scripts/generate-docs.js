@@ -45,7 +45,7 @@ function rulesPage() {
 }
 
 const GENERATED = {
-  'docs/rules.md': rulesPage(),
+  'docs/reference/rules.md': rulesPage(),
   'schemas/policy.schema.json': JSON.stringify(POLICY_SCHEMA, null, 2),
   'charts/lbwarden/values.schema.json': chartSchemaText(),
 };

@@ -108,5 +108,5 @@ t.test('alerts and panels work on live metrics', async (t) => {
 });
 
 t.test('the runbook answers each alert', async (t) => {
-  for (const { alert } of alerts) t.match(readFileSync('docs/runbook.md', 'utf8'), `| \`${alert}\` |`);
+  for (const { alert } of alerts) t.match(readFileSync('docs/guides/runbook.md', 'utf8'), `| \`${alert}\` |`);
 });

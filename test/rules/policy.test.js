@@ -114,7 +114,7 @@ t.test('the schema is valid, and so are the examples', async (t) => {
     warnOnly: true,
     exceptions: { length: 2 },
   });
-  t.equal(parse(/```yaml\n([^`]+)/.exec(readFileSync('docs/policy.md', 'utf8'))[1]).modes.size, 3);
+  t.equal(parse(/```yaml\n([^`]+)/.exec(readFileSync('docs/reference/policy.md', 'utf8'))[1]).modes.size, 3);
 });
 
 t.test("a running process follows a ConfigMap's swaps, and keeps the last good policy", async (t) => {

@@ -1,4 +1,4 @@
-// `make soak`: many seeds on the virtual clock, then a long run on real processes. docs/faults.md has the flags.
+// `make soak`: many seeds on the virtual clock, then a long run on real processes. docs/internals/faults.md has the flags.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
