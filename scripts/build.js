@@ -1,6 +1,15 @@
 // Bundles the CLI into dist/. Each command is a chunk of its own, so that it loads only the code it needs.
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+//
+//   --image      leaves out the sandbox, and lists Node.js in the SBOM
+//   --sourcemap  writes source maps, for the coverage report
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { parseArgs } from 'node:util';
 import { build, transform } from 'esbuild';
+import { bundledLibraries, licenceNotices, sbom } from './bundled-libraries.js';
+
+const { image, sourcemap } = parseArgs({
+  options: { image: { type: 'boolean' }, sourcemap: { type: 'boolean' } },
+}).values;
 
 /**
  * client-node's kubeconfig reader imports its whole generated API and node-fetch, for two methods that we never call.
@@ -31,8 +40,18 @@ const yamlWithoutSpread = {
   },
 };
 
+/** The sandbox needs the chart, Kubernetes' programs and a writable folder, and the image has none of them. */
+const withoutSandbox = {
+  name: 'without-sandbox',
+  setup({ onLoad }) {
+    onLoad({ filter: /src.cli.commands.sandbox\.ts$/ }, () => ({
+      contents: "export { define } from '../sandbox-unavailable.ts';",
+    }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { lbwarden: 'src/cli/main.ts' },
   outdir: 'dist',
   bundle: true,
@@ -46,7 +65,14 @@ await build({
   loader: { '.html': 'text', '.css': 'text' },
   // Bundled CommonJS libraries require Node's built-in modules.
   banner: { js: "import{createRequire as __cr}from'node:module';const require=__cr(import.meta.url);" },
-  plugins: [withoutGeneratedClient, yamlWithoutSpread],
+  plugins: [withoutGeneratedClient, yamlWithoutSpread, ...(image ? [withoutSandbox] : [])],
+  // The bundle does not name its maps, or Node would load them in every process that records coverage.
+  sourcemap: sourcemap && 'external',
+  metafile: true,
   logLevel: 'warning',
 });
 chmodSync('dist/lbwarden.js', 0o755);
+
+const libraries = bundledLibraries(metafile);
+writeFileSync('dist/sbom.cdx.json', sbom(libraries, { nodeVersion: image && process.versions.node }));
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenceNotices(libraries));
