@@ -4,7 +4,7 @@ import { Inventory } from '../model/inventory.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
 import { read, type Resource } from '../model/read.ts';
 import { evaluateResource, type Context } from '../rules/evaluate.ts';
-import type { AuditSettings, Outcome, Problem } from './report.ts';
+import type { AuditSettings, AuditResult, Problem } from './report.ts';
 
 export const routesServed = async (client: KubeClient, signal?: AbortSignal): Promise<boolean> =>
   (await client.discover('route.openshift.io', { signal })) !== undefined;
@@ -14,7 +14,7 @@ export async function auditCluster(
   client: KubeClient,
   namespace: string | undefined,
   settings: AuditSettings,
-): Promise<Outcome> {
+): Promise<AuditResult> {
   const { policy, providerIdFormat, now, progress } = settings;
   const inventory = new Inventory();
   const context: Context = { inventory, purpose: 'audit', providerIdFormat, now };

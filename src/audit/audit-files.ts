@@ -3,7 +3,7 @@ import { evaluateResource, type Context, type Finding } from '../rules/evaluate.
 import { Locator } from './manifest/locate.ts';
 import { readManifests, type Manifest } from './manifests.ts';
 import { inContext } from './overlays.ts';
-import type { AuditSettings, Judged, LocatedFinding, Outcome } from './report.ts';
+import type { AuditSettings, AuditedObject, LocatedFinding, AuditResult } from './report.ts';
 
 export interface FileInputs {
   paths: readonly string[];
@@ -15,7 +15,7 @@ export interface FileInputs {
 export async function auditFiles(
   { paths, oldPaths, namespace }: FileInputs,
   settings: AuditSettings,
-): Promise<Outcome> {
+): Promise<AuditResult> {
   const { policy, providerIdFormat, now, progress } = settings;
   const isChange = oldPaths.length > 0;
   const options = { namespace, keepObjects: isChange, progress: (count: number) => progress('read', count) };
@@ -40,7 +40,7 @@ export async function auditFiles(
   }
 
   const locator = new Locator();
-  const objects: Judged[] = [];
+  const objects: AuditedObject[] = [];
   for (const manifest of inContext(manifests, inventory)) {
     const { resource, source } = manifest;
     const findings = locate(judge(manifest), manifest, locator);

@@ -1,10 +1,11 @@
+import type { ClusterIdentity } from '../kube/connect.ts';
 import type { Inventory } from '../model/inventory.ts';
 import type { Resource } from '../model/read.ts';
 import type { Finding, ProviderIdFormat } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
 import type { Picture } from './picture.ts';
 
-/** All are absent for what came from a live cluster. */
+/** A place in an input file. An object from a live cluster has none. */
 export interface Location {
   file?: string;
   line?: number;
@@ -13,7 +14,7 @@ export interface Location {
 
 export type LocatedFinding = Finding & Location;
 
-export interface Judged {
+export interface AuditedObject {
   resource: Resource;
   file?: string;
   findings: LocatedFinding[];
@@ -21,38 +22,41 @@ export interface Judged {
   picture?: Picture;
 }
 
-/** Something that could not be judged. One is enough for the exit status 2. */
+/** A part of the input that could not be evaluated. One is enough for exit status 2. */
 export interface Problem extends Location {
   message: string;
 }
 
-export interface Report {
+/** What an audit of files or of a live cluster returns. */
+export interface AuditResult {
   /** What was audited, in words. */
   scope: string;
-  version: string;
-  policy: Policy;
-  time: number;
-  failOn: Finding['severity'];
-  objects: Judged[];
+  /** Absent for files. */
+  cluster?: ClusterIdentity;
+  objects: AuditedObject[];
   problems: Problem[];
+  /** What a user should know about the input or the settings. A note does not change the exit status. */
+  notes: string[];
 }
 
-/** What files and a live cluster each give. */
-export type Outcome = Pick<Report, 'scope' | 'objects' | 'problems'> & {
-  /** What a user should know of the input, although it is no fault. */
-  notes: string[];
-};
+export interface Report extends AuditResult {
+  version: string;
+  policy: Policy;
+  /** Epoch milliseconds. */
+  time: number;
+  failOn: Finding['severity'];
+}
 
 export interface AuditSettings {
   policy: Policy;
   providerIdFormat: ProviderIdFormat;
   now: number;
-  /** Draws an object while its context is at hand. */
+  /** Called for each object while the inventory holds that object's context. */
   picture?: (resource: Resource, inventory: Inventory) => Picture | undefined;
   progress: (verb: string, count: number) => void;
 }
 
-export interface Summary {
+export interface Totals {
   objects: number;
   errors: number;
   warnings: number;
@@ -63,7 +67,7 @@ export interface Summary {
 export const outcomeOf = (finding: Finding): 'error' | 'warning' | 'skipped' =>
   finding.skipped ? 'skipped' : finding.severity;
 
-export function summarize({ objects, problems }: Report): Summary {
+export function totalsOf({ objects, problems }: Report): Totals {
   const counts = { error: 0, warning: 0, skipped: 0 };
   for (const { findings } of objects) for (const finding of findings) counts[outcomeOf(finding)]++;
   const { error: errors, warning: warnings, skipped } = counts;

@@ -23,9 +23,11 @@ const program = new Command('lbwarden').description(manifest.description).versio
 const [first, second] = process.argv.slice(2);
 const invoked = first === 'help' ? second : first;
 
-// `lbwarden rules | head` closes the pipe early, which is no fault.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
+  // `lbwarden rules | head` closes the pipe early, which is not an error.
+  if (error.code === 'EPIPE') return;
+  console.error(`lbwarden: cannot write to standard output: ${error.message}`);
+  process.exit(EXIT_COULD_NOT_RUN);
 });
 
 try {

@@ -4,8 +4,18 @@ import { loadKubeconfig, type KubeOptions } from './kubeconfig.ts';
 import { createRestClient } from './rest-client.ts';
 import { createTransport } from './transport.ts';
 
+/** Which cluster a connection reaches. Under a pod's service account, the names are the client library's. */
+export interface ClusterIdentity {
+  /** The cluster's name in the kubeconfig. */
+  name: string;
+  context: string;
+  /** The API server's URL, without any credentials in it. */
+  server: string;
+}
+
 export interface Connection {
   client: KubeClient;
+  cluster: ClusterIdentity;
   /** The context's namespace, or the pod's own. */
   namespace: string;
 }
@@ -17,6 +27,7 @@ export function connectIfConfigured(options: KubeOptions): Connection | undefine
   if (!config || !cluster) return undefined;
   return {
     client: createRestClient(createTransport(cluster.server, new Credentials(config))),
+    cluster: { name: cluster.name, context: config.currentContext, server: cluster.server.replace(/\/\/[^/]*@/, '//') },
     namespace: config.getContextObject(config.currentContext)?.namespace?.trim() || 'default',
   };
 }

@@ -60,7 +60,8 @@ export function evaluateResource(
     .map((found) => {
       const finding = toFinding(found, onlyWarns(found, judged) ? 'warning' : severityOf(found.rule, policy));
       const exception = exceptionFor(finding.rule, judged, context, policy);
-      if (exception) finding.skipped = { reason: printable(exception.reason) };
+      if (exception)
+        finding.skipped = { reason: printable(exception.reason), index: policy.exceptions.indexOf(exception) };
       const restsOn = [...(found.fault.restsOn ?? []), ...liftedBy];
       if (restsOn.length > 0) finding.restsOn = restsOn;
       return finding;

@@ -26,8 +26,8 @@ export interface Finding {
   field: string;
   message: string;
   fix: string;
-  /** An exception in the policy covers it: it neither denies nor warns. */
-  skipped?: { reason: string };
+  /** An exception in the policy covers it: it neither denies nor warns. `index` is its place in `policy.exceptions`. */
+  skipped?: { reason: string; index: number };
   /** The other objects to read afresh before a denial. They may be missing from the inventory. */
   restsOn?: ObjectKey[];
 }

@@ -3,7 +3,7 @@ import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
 import { RULES } from '../../rules/catalogue.ts';
 import type { Policy } from '../../rules/policy.ts';
-import { exitStatus, locationText, outcomeOf, problemText, summarize, type Report } from '../report.ts';
+import { exitStatus, locationText, outcomeOf, problemText, totalsOf, type Report } from '../report.ts';
 import diagram from './page/diagram.js' with { type: 'text' };
 import script from './page/page.js' with { type: 'text' };
 import style from './page/page.css';
@@ -11,7 +11,7 @@ import template from './page/page.html';
 
 /** One file that loads nothing. Findings travel as data, and the page draws a screenful at a time. */
 export function renderHtml(report: Report): string {
-  const summary = summarize(report);
+  const summary = totalsOf(report);
   const code = `${diagram}\n${script}`;
   const policy = `default-src 'none'; img-src data:; style-src ${source(style)}; script-src ${source(code)}`;
   const verdict = verdictOf(report);

@@ -1,5 +1,5 @@
 import { printable } from '../../model/text.ts';
-import { summarize, type Report } from '../report.ts';
+import { totalsOf, type Report } from '../report.ts';
 
 /** Excepted findings stand apart, so that a script that counts `findings` agrees with the exit status. */
 export function renderJson(report: Report): string {
@@ -15,7 +15,7 @@ export function renderJson(report: Report): string {
   }
   const problems = report.problems.map(({ message, file = null, line = null }) => ({ message, file, line }));
   return jsonText({
-    summary: summarize(report),
+    summary: totalsOf(report),
     findings,
     ...(skipped.length > 0 && { skipped }),
     ...(problems.length > 0 && { problems }),

@@ -1,7 +1,7 @@
 import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
 import { groupBy } from '../group-by.ts';
-import { fails, objectText, problemText, type Judged, type LocatedFinding, type Report } from '../report.ts';
+import { fails, objectText, problemText, type AuditedObject, type LocatedFinding, type Report } from '../report.ts';
 
 interface TestCase {
   suite: string;
@@ -29,7 +29,7 @@ export function renderJunit(report: Report): string {
   return `<?xml version="1.0" encoding="UTF-8"?>\n${root}\n`;
 }
 
-function casesOf({ resource, file, findings }: Judged, report: Report): TestCase[] {
+function casesOf({ resource, file, findings }: AuditedObject, report: Report): TestCase[] {
   const suite = file ?? (resource.namespace || 'cluster');
   const classname = objectText(resource);
   if (findings.length === 0) return [{ suite, attributes: { classname, name: 'all rules', file } }];

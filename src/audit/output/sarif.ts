@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { keyText } from '../../model/object.ts';
 import { RULES } from '../../rules/catalogue.ts';
-import { objectText, type Judged, type LocatedFinding, type Location, type Report } from '../report.ts';
+import { objectText, type AuditedObject, type LocatedFinding, type Location, type Report } from '../report.ts';
 import { jsonText } from './json.ts';
 
 const RULE_INDEX = new Map(RULES.map(({ id }, index) => [id, index]));
@@ -32,7 +32,7 @@ export function renderSarif({ objects, problems, version }: Report): string {
   return jsonText({ $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] });
 }
 
-function result({ resource }: Judged, finding: LocatedFinding): object {
+function result({ resource }: AuditedObject, finding: LocatedFinding): object {
   const { rule, severity, field, message, fix, skipped } = finding;
   const key = keyText(resource);
   // Made of nothing that moves with the lines, so that an alert survives edits around it.

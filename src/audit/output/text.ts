@@ -1,12 +1,13 @@
 import picocolors from 'picocolors';
 import { counted, printable } from '../../model/text.ts';
-import { locationText, objectText, outcomeOf, summarize, type LocatedFinding, type Report } from '../report.ts';
+import { locationText, objectText, outcomeOf, totalsOf, type LocatedFinding, type Report } from '../report.ts';
+import { wantsColour } from './write.ts';
 
 type Colours = ReturnType<typeof picocolors.createColors>;
 
 /** A finding starts as a compiler's message does, so that editors and CI logs link it to its line. */
-export function renderText(report: Report, coloured: boolean): string {
-  const colours = picocolors.createColors(coloured);
+export function renderText(report: Report): string {
+  const colours = picocolors.createColors(wantsColour());
   const blocks = report.objects.flatMap(({ resource, findings }) =>
     findings.map((finding) => block(objectText(resource), finding, colours)),
   );
@@ -26,7 +27,7 @@ function block(object: string, finding: LocatedFinding, { bold, dim, red, yellow
 }
 
 function summaryLine(report: Report, { green, red, yellow }: Colours): string {
-  const { objects, errors, warnings, skipped, problems } = summarize(report);
+  const { objects, errors, warnings, skipped, problems } = totalsOf(report);
   const counts = [counted(errors, 'error'), counted(warnings, 'warning')];
   if (skipped > 0) counts.push(`${skipped} skipped`);
   const line = `${counted(objects, 'object')} judged: ${counts.join(', ')}.`;

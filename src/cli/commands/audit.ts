@@ -1,25 +1,16 @@
 import { Option, type Command } from 'commander';
 import manifest from '../../../package.json' with { type: 'json' };
 import { STANDARD_INPUT } from '../../audit/files.ts';
+import { FORMATS, pictureFor, printReport, type Format } from '../../audit/output/formats.ts';
 import { showProgress } from '../../audit/progress.ts';
-import { exitStatus, problemText, type AuditSettings, type Outcome, type Report } from '../../audit/report.ts';
-import { printable } from '../../model/text.ts';
+import { exitStatus, type AuditSettings, type AuditResult, type Report } from '../../audit/report.ts';
 import { addKubeOptions, type KubeOptions } from '../kube-options.ts';
 import { loadPolicy } from '../policy-file.ts';
 import { addRuleOptions, type RuleOptions } from '../rule-options.ts';
 
-const FORMATS = {
-  text: async (report: Report) => (await import('../../audit/output/text.ts')).renderText(report, wantsColour()),
-  json: async (report: Report) => (await import('../../audit/output/json.ts')).renderJson(report),
-  sarif: async (report: Report) => (await import('../../audit/output/sarif.ts')).renderSarif(report),
-  junit: async (report: Report) => (await import('../../audit/output/junit.ts')).renderJunit(report),
-  openreports: async (report: Report) => (await import('../../audit/output/openreports.ts')).renderOpenReports(report),
-  html: async (report: Report) => (await import('../../audit/output/html.ts')).renderHtml(report),
-};
-
 interface AuditOptions extends KubeOptions, RuleOptions {
   old?: string[];
-  output: keyof typeof FORMATS;
+  output: Format;
   failOn: Report['failOn'];
   namespace?: string;
   allNamespaces?: boolean;
@@ -42,7 +33,7 @@ export function define(command: Command): void {
       'judge the change from this file or folder, as admission would (repeatable)',
       (path, earlier: string[] | undefined) => [...(earlier ?? []), path],
     )
-    .addOption(new Option('-o, --output <format>', 'output format').choices(Object.keys(FORMATS)).default('text'))
+    .addOption(new Option('-o, --output <format>', 'output format').choices(FORMATS).default('text'))
     .addOption(
       new Option('--fail-on <severity>', 'the least severity that exits with 1')
         .choices(['error', 'warning'])
@@ -60,20 +51,19 @@ async function run(paths: string[], options: AuditOptions): Promise<void> {
     policy: await loadPolicy(options),
     providerIdFormat: options.providerIdFormat,
     now: Date.now(),
-    picture: options.output === 'html' ? (await import('../../audit/picture.ts')).pictureOf : undefined,
+    picture: await pictureFor(options.output),
     progress: progress.update,
   };
   const audit = paths.length > 0 ? ofFiles(paths, options, settings) : ofCluster(options, settings);
-  const { notes, ...outcome } = await audit.finally(progress.clear);
+  const result = await audit.finally(progress.clear);
   const { policy, now: time } = settings;
-  const report: Report = { ...outcome, version: manifest.version, policy, time, failOn: options.failOn };
+  const report: Report = { ...result, version: manifest.version, policy, time, failOn: options.failOn };
 
-  process.stdout.write(await FORMATS[options.output](report));
-  for (const line of [...notes, ...report.problems.map(problemText)]) console.error(`lbwarden: ${printable(line)}`);
+  await printReport(report, options.output);
   process.exitCode = exitStatus(report);
 }
 
-async function ofFiles(paths: string[], options: AuditOptions, settings: AuditSettings): Promise<Outcome> {
+async function ofFiles(paths: string[], options: AuditOptions, settings: AuditSettings): Promise<AuditResult> {
   const { old: oldPaths = [], namespace = '' } = options;
   if (paths.includes(STANDARD_INPUT) && oldPaths.includes(STANDARD_INPUT)) {
     throw new Error('standard input can be only one side of a change');
@@ -82,7 +72,7 @@ async function ofFiles(paths: string[], options: AuditOptions, settings: AuditSe
   return auditFiles({ paths, oldPaths, namespace: namespace || 'default' }, settings);
 }
 
-async function ofCluster(options: AuditOptions, settings: AuditSettings): Promise<Outcome> {
+async function ofCluster(options: AuditOptions, settings: AuditSettings): Promise<AuditResult> {
   if (options.old) throw new Error('--old needs the changed files too, as in: lbwarden audit NEW --old OLD');
   const [{ connectIfConfigured }, { auditCluster }] = await Promise.all([
     import('../../kube/connect.ts'),
@@ -91,10 +81,6 @@ async function ofCluster(options: AuditOptions, settings: AuditSettings): Promis
   const connection = connectIfConfigured(options);
   if (!connection) throw new Error('name files or folders to audit, or pass --kubeconfig to audit a live cluster');
   const { namespace = '', allNamespaces } = options;
-  return auditCluster(connection.client, allNamespaces ? undefined : namespace || connection.namespace, settings);
-}
-
-/** Node's own check knows NO_COLOR and TERM=dumb. */
-function wantsColour(): boolean {
-  return process.stdout.isTTY ? process.stdout.hasColors() : (process.env.FORCE_COLOR ?? '0') !== '0';
+  const only = allNamespaces ? undefined : namespace || connection.namespace;
+  return { ...(await auditCluster(connection.client, only, settings)), cluster: connection.cluster };
 }
