@@ -3,34 +3,38 @@ import { storedObjects } from '../kube/stored-objects.ts';
 import { Inventory } from '../model/inventory.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
 import { read, type Resource } from '../model/read.ts';
-import { evaluateResource, type Context } from '../rules/evaluate.ts';
-import type { AuditSettings, AuditResult, Problem } from './report.ts';
+import type { InputObject, Inputs, ReportProgress } from './inputs.ts';
+import type { Problem } from './report.ts';
 
 export const routesServed = async (client: KubeClient, signal?: AbortSignal): Promise<boolean> =>
   (await client.discover('route.openshift.io', { signal })) !== undefined;
 
-/** Lists, and never writes. Without a namespace it covers all of them, and Nodes. */
-export async function auditCluster(
+export interface ClusterInputs extends Inputs {
+  from: 'cluster';
+  /** Undefined where discovery failed. */
+  routesServed: boolean | undefined;
+}
+
+/** Lists the kinds that rules read, and writes nothing. Without a namespace it covers all of them, and Nodes. */
+export async function readLiveCluster(
   client: KubeClient,
   namespace: string | undefined,
-  settings: AuditSettings,
-): Promise<AuditResult> {
-  const { policy, providerIdFormat, now, progress } = settings;
+  progress: ReportProgress,
+): Promise<ClusterInputs> {
   const inventory = new Inventory();
-  const context: Context = { inventory, purpose: 'audit', providerIdFormat, now };
-  context.routesServed = await routesServed(client).catch((error: unknown) => {
+  const routes = await routesServed(client).catch((error: unknown) => {
     // Routes come from an aggregated API server, whose outage need not stop the audit.
     if (!isAboutOneKind(error)) throw error;
     return undefined;
   });
 
-  const resources: Resource[] = [];
+  const objects: InputObject[] = [];
   const problems: Problem[] = [];
   for (const kind of Object.values(KINDS).filter((it) => it.namespaced || namespace === undefined)) {
     try {
       for await (const resource of resourcesOf(client, kind, namespace)) {
         inventory.put(resource);
-        progress('read', resources.push(resource));
+        progress('read', objects.push({ resource }));
       }
     } catch (error) {
       if (!isAboutOneKind(error)) throw error;
@@ -38,17 +42,18 @@ export async function auditCluster(
     }
   }
 
-  const objects = resources.map((resource, index) => {
-    progress('judged', index + 1);
-    const findings = evaluateResource(resource, undefined, context, policy);
-    return { resource, findings, picture: settings.picture?.(resource, inventory) };
-  });
-  if (namespace === undefined) return { scope: 'the live cluster, all namespaces', objects, problems, notes: [] };
-  const notes = objects.length === 0 ? [`looked in namespace ${namespace} only: pass -n or -A for others`] : [];
-  return { scope: `the live cluster, namespace ${namespace}`, objects, problems, notes };
+  const isEmpty = namespace !== undefined && objects.length === 0;
+  return {
+    from: 'cluster',
+    scope: `the live cluster, ${namespace === undefined ? 'all namespaces' : `namespace ${namespace}`}`,
+    routesServed: routes,
+    current: { inventory, objects: () => objects },
+    problems,
+    notes: isEmpty ? [`looked in namespace ${namespace} only: pass -n or -A for others`] : [],
+  };
 }
 
-/** Otherwise the server is out of reach or does not know us, and would fail every kind alike. */
+/** Any other error means that the server is unreachable or rejects the credentials, so every kind would fail. */
 const isAboutOneKind = (error: unknown): error is ApiError => error instanceof ApiError && !hasStatus(error, 401);
 
 async function* resourcesOf(client: KubeClient, kind: Kind, namespace: string | undefined): AsyncGenerator<Resource> {

@@ -1,37 +1,33 @@
 import { sep } from 'node:path';
 import jsonPatch from 'fast-json-patch';
-import { keyText, type KubeObject } from '../model/object.ts';
+import { keyText } from '../model/object.ts';
+import { readManifest } from '../model/read.ts';
 import { evaluate, type Context, type Finding } from '../rules/evaluate.ts';
 import { mutate } from '../rules/mutate.ts';
 import type { Policy } from '../rules/policy.ts';
 import { appliedOver } from './apply.ts';
 import type { Manifest } from './manifests.ts';
 
-/** Gives the context those old objects that the new side lacks, and returns what admission would say of each new one. */
-export function changeJudge(
-  manifests: readonly Manifest[],
-  oldManifests: readonly Manifest[],
-  context: Context,
-  policy: Policy,
-): (manifest: Manifest) => Finding[] {
-  const changed = new Set(manifests.map(({ resource }) => keyText(resource)));
-  const stored = new Map<string, KubeObject | undefined>();
-  for (const old of oldManifests) {
-    if (!changed.has(keyText(old.resource))) context.inventory.put(old.resource);
-    else for (const key of pairingKeys(old)) stored.set(key, old.object);
-  }
-
-  return (manifest) => {
-    if (!manifest.object) throw new Error('a change needs whole objects');
+/** Gives each manifest its old version, and makes it what `kubectl apply` would store. */
+export function pairWithOld(manifests: readonly Manifest[], oldManifests: readonly Manifest[]): void {
+  const stored = new Map(oldManifests.flatMap((old) => pairingKeys(old).map((key) => [key, old] as const)));
+  for (const manifest of manifests) {
     // With generateName alone, every apply is a create.
-    const key = manifest.object.metadata.name ? pairingKeys(manifest).findLast((it) => stored.has(it)) : undefined;
-    const old = stored.get(key ?? '');
-    const object = appliedOver(manifest.object, old);
-    const { patch, findings } = mutate(object, old, context, policy);
-    // On a copy, as aliases share parts between objects.
-    const mutated = patch.length > 0 ? jsonPatch.applyPatch(object, patch, false, false).newDocument : object;
-    return [...findings, ...evaluate(mutated, old, context, policy)];
-  };
+    if (!manifest.object?.metadata.name) continue;
+    manifest.old = stored.get(pairingKeys(manifest).findLast((key) => stored.has(key)) ?? '');
+    const applied = appliedOver(manifest.object, manifest.old?.object);
+    if (applied !== manifest.object) manifest.resource = readManifest(applied) ?? manifest.resource;
+    manifest.object = applied;
+  }
+}
+
+/** What admission would say of a paired manifest. */
+export function evaluateChange({ object, old }: Manifest, context: Context, policy: Policy): Finding[] {
+  if (!object) throw new Error('a change needs whole objects');
+  const { patch, findings } = mutate(object, old?.object, context, policy);
+  // The patch is applied to a copy, because YAML aliases share parts between objects.
+  const mutated = patch.length > 0 ? jsonPatch.applyPatch(object, patch, false, false).newDocument : object;
+  return [...findings, ...evaluate(mutated, old?.object, context, policy)];
 }
 
 /**

@@ -14,6 +14,9 @@ import type { Problem } from './report.ts';
 /** An object of ours from a file. */
 export interface Manifest extends Origin {
   resource: Resource;
+  file: string;
+  /** Its version on the old side of a change. */
+  old?: Manifest;
   /** Kept only on request: a fleet's raw objects take several times the memory of its resources. */
   object: KubeObject | undefined;
 }
@@ -65,12 +68,12 @@ function addObjects(source: SourceText, all: Manifests, options: ManifestOptions
     const { value, place } = entry;
     if (value.apiVersion && value.kind) options.progress(++all.seen);
     const refusal = refusalOf(value);
-    if (refusal)
-      all.problems.push({ file, ...locator.position({ source, place }, refusal.field), message: refusal.message });
+    if (refusal) all.problems.push({ ...locator.location({ source, place }, refusal.field), message: refusal.message });
     if (!isFields(value.metadata)) continue;
     (value.metadata as Mapping).namespace ||= options.namespace;
     const object = value as unknown as KubeObject;
     const resource = readObject(object);
-    if (resource) all.manifests.push({ source, place, resource, object: options.keepObjects ? object : undefined });
+    if (resource)
+      all.manifests.push({ source, place, file, resource, object: options.keepObjects ? object : undefined });
   }
 }

@@ -10,6 +10,8 @@ export interface Location {
   file?: string;
   line?: number;
   column?: number;
+  /** The template that Helm's `# Source:` line names. `line` still counts in the rendered text. */
+  helmSource?: string;
 }
 
 export type LocatedFinding = Finding & Location;

@@ -8,6 +8,11 @@ export interface Origin {
   place: Place;
 }
 
+export interface FileLocation extends Position {
+  file: string;
+  helmSource?: string;
+}
+
 /** `a.b[0].c[x.io/y]` has the steps a, b, 0, c and x.io/y. */
 function stepsOf(field: string): string[] {
   return Array.from(field.matchAll(/\[([^\]]*)\]|[^.[]+/g), ([step, inBrackets]) => inBrackets ?? step);
@@ -19,6 +24,13 @@ function stepsOf(field: string): string[] {
  */
 export class Locator {
   private last: (Origin & { root: unknown; offsets: Offsets }) | undefined;
+
+  location(origin: Origin, field: string): FileLocation {
+    const location: FileLocation = { file: origin.source.name, ...this.position(origin, field) };
+    const helmSource = origin.source.helmSourceAt(origin.place.start);
+    if (helmSource !== undefined) location.helmSource = helmSource;
+    return location;
+  }
 
   /** The field's key or, if it is absent, the nearest key above it. */
   position({ source, place }: Origin, field: string): Position {

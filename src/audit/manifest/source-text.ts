@@ -5,10 +5,16 @@ export interface Position {
   column: number;
 }
 
+interface HelmSources {
+  starts: number[];
+  names: (string | undefined)[];
+}
+
 /** The text of one file or of standard input, with every line ending in `\n`. */
 export class SourceText {
   readonly text: string;
   private lineStarts: number[] | undefined;
+  private helmSources: HelmSources | undefined;
 
   constructor(
     readonly name: string,
@@ -22,14 +28,32 @@ export class SourceText {
   /** Both count from 1. */
   position(offset: number): Position {
     const starts = (this.lineStarts ??= lineStartsOf(this.text));
-    let [low, high] = [0, starts.length - 1];
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if ((starts[middle] ?? 0) <= offset) low = middle;
-      else high = middle - 1;
-    }
-    return { line: low + 1, column: offset - (starts[low] ?? 0) + 1 };
+    const line = countUpTo(starts, offset);
+    return { line, column: offset - (starts[line - 1] ?? 0) + 1 };
   }
+
+  /** The template from which Helm rendered the document at this offset. */
+  helmSourceAt(offset: number): string | undefined {
+    const { starts, names } = (this.helmSources ??= helmSourcesOf(this.text));
+    return names[countUpTo(starts, offset) - 1];
+  }
+}
+
+/** How many of the ascending numbers are at most `limit`. */
+function countUpTo(ascending: readonly number[], limit: number): number {
+  let [low, high] = [0, ascending.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((ascending[middle] ?? 0) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** A `# Source:` line holds until the next document begins. */
+function helmSourcesOf(text: string): HelmSources {
+  const marks = text.includes('# Source: ') ? [...text.matchAll(/^(?:---|# Source: (.*\S))/gm)] : [];
+  return { starts: marks.map(({ index }) => index), names: marks.map(([, name]) => name) };
 }
 
 function lineStartsOf(text: string): number[] {
