@@ -1,9 +1,11 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { keyText, type Metadata } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
 import { RULES } from '../rules/catalogue.ts';
 import type { Finding } from '../rules/finding.ts';
-import { outcomeOf } from './report.ts';
+import type { Policy } from '../rules/policy.ts';
+import { expiryOf } from './exceptions.ts';
+import { resultOf } from './report.ts';
 
 export interface ReportKind {
   group: string;
@@ -40,35 +42,42 @@ export interface ReportContent {
   results: object[];
 }
 
-export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+export const shortHash = (text: string): string => hash('sha256', text).slice(0, 16);
 
 export const kindFor = (api: ReportApi, namespace: string): ReportKind =>
   namespace === '' ? api.clusterScoped : api.namespaced;
 
-/** Readable, and valid whatever the object is called. `salt` tells apart objects that have one key. */
+/** A readable name that is valid whatever the object is called. `salt` distinguishes objects that share a key. */
 export function reportName(resource: Pick<Resource, 'kind' | 'namespace' | 'name'>, salt = ''): string {
   const prefix = `${resource.kind}-${resource.name}`.toLowerCase().replace(/[^a-z0-9]+/g, '-');
   return `${prefix.slice(0, MAX_NAME_PREFIX).replace(/-$/, '')}-${shortHash(keyText(resource) + salt).slice(0, 8)}`;
 }
 
-/** Free of times, so that equal findings give equal content. */
-export function reportContent(resource: Resource, findings: readonly Finding[]): ReportContent {
+/** It has no timestamps, so that equal findings give equal content. */
+export function reportContent(resource: Resource, findings: readonly Finding[], policy: Policy): ReportContent {
   const { apiVersion, kind, namespace, name, uid } = resource;
   const summary = { pass: 0, fail: 0, warn: 0, error: 0, skip: 0 };
-  for (const finding of findings) summary[RESULTS[outcomeOf(finding)]]++;
+  for (const finding of findings) summary[RESULTS[resultOf(finding)]]++;
   const results = findings.slice(0, MAX_RESULTS).map((finding) => {
     const { rule, severity, field, message, fix, skipped } = finding;
+    const exceptionExpires = expiryOf(finding, policy);
     const resultID = shortHash([keyText(resource), rule, field, message].join('\n'));
     return {
       source: 'lbwarden',
       policy: rule,
       rule,
       category: FAMILIES.get(rule),
-      result: RESULTS[outcomeOf(finding)],
+      result: RESULTS[resultOf(finding)],
       severity: severity === 'error' ? 'high' : 'medium',
       scored: true,
       message: `${field}: ${message}; ${fix}`,
-      properties: { resultID, field, fix, ...(skipped && { exception: skipped.reason }) },
+      properties: {
+        resultID,
+        field,
+        fix,
+        ...(skipped && { exception: skipped.reason }),
+        ...(exceptionExpires && { exceptionExpires }),
+      },
     };
   });
   return { scope: { apiVersion, kind, name, ...(namespace && { namespace }), ...(uid && { uid }) }, summary, results };

@@ -6,6 +6,8 @@ import { MAKER_LABEL, OUR_NAME } from '../model/names.ts';
 import type { Resource } from '../model/read.ts';
 import { messageOf } from '../model/text.ts';
 import type { Finding } from '../rules/finding.ts';
+import type { Policy } from '../rules/policy.ts';
+import type { Clock } from '../runtime/clock.ts';
 import type { Log } from '../telemetry/log.ts';
 import {
   kindFor,
@@ -25,6 +27,15 @@ const APIS = [OPEN_REPORTS, POLICY_REPORTS];
 const WORKERS = 2;
 const RETRY_MS = 10_000;
 
+interface ReportWriterOptions {
+  client: KubeClient;
+  log: Log;
+  signal: AbortSignal;
+  clock: Clock;
+  /** The policy under which the findings were made. */
+  policy: () => Policy;
+}
+
 interface Served {
   watch: KindWatch;
   /** By report id, a digest of what is stored. */
@@ -35,11 +46,11 @@ interface Served {
 export class ReportWriter {
   readonly #wanted = new Map<string, { resource: Resource; findings: Finding[] }>();
   readonly #served = new Map<ReportKind, Served>();
-  readonly #queue = new WorkQueue(WORKERS, (id) => this.#settle(id));
+  readonly #queue = new WorkQueue(WORKERS, (id) => this.#reconcile(id));
   #choice = '';
 
-  /** Make it only once all is judged, as it removes every report of ours that it is not told of. */
-  constructor(private readonly options: { client: KubeClient; log: Log; signal: AbortSignal }) {
+  /** Create it only after every object has been evaluated: it deletes each report of ours that `set` has not named. */
+  constructor(private readonly options: ReportWriterOptions) {
     for (const kind of APIS.flatMap((api) => [api.namespaced, api.clusterScoped])) {
       const stored = new Map<string, string>();
       const watch = watchKind({
@@ -69,7 +80,7 @@ export class ReportWriter {
     this.#queue.add(id);
   }
 
-  /** Call now and then: it notices a report API that was listed, arrived or left. */
+  /** Call it periodically. It requeues every report when a report API has been listed, installed or removed. */
   followApis(): void {
     const choice = [...this.#served.values()].map(({ watch }) => watch.synced() && watch.apiVersion()).join();
     if (choice === this.#choice) return;
@@ -83,7 +94,7 @@ export class ReportWriter {
     return this.#queue.stop();
   }
 
-  async #settle(id: string): Promise<number | undefined> {
+  async #reconcile(id: string): Promise<number | undefined> {
     const [namespace = ''] = id.split('/');
     let wanted = this.#wanted.get(id);
     try {
@@ -102,14 +113,14 @@ export class ReportWriter {
     }
   }
 
-  /** False if this kind is not served. */
+  /** Creates, updates or deletes one report. Returns false if this kind is not served. */
   async #write(
     { kind, plural }: ReportKind,
     { watch, stored }: Served,
     id: string,
     wanted: { resource: Resource; findings: Finding[] } | undefined,
   ): Promise<boolean> {
-    const { client, signal } = this.options;
+    const { client, signal, clock, policy } = this.options;
     const apiVersion = watch.apiVersion();
     if (apiVersion === undefined) return false;
     const [namespace = '', name] = id.split('/');
@@ -120,11 +131,11 @@ export class ReportWriter {
       return true;
     }
     const { resource, findings } = wanted;
-    const content = reportContent(resource, findings);
+    const content = reportContent(resource, findings, policy());
     if (stored.get(id) === digest(content)) return true;
     const owner = { apiVersion: resource.apiVersion, kind: resource.kind, name: resource.name, uid: resource.uid };
     const metadata = { name, labels: { [MAKER_LABEL]: OUR_NAME }, ownerReferences: [owner] };
-    const report = reportObject({ apiVersion, kind, metadata }, content, Date.now());
+    const report = reportObject({ apiVersion, kind, metadata }, content, clock.now());
     if (stored.has(id)) await client.patch({ ...ref, name }, report, { signal });
     else await client.create(ref, report, { signal });
     stored.set(id, digest(content));
@@ -132,7 +143,7 @@ export class ReportWriter {
   }
 }
 
-/** Blind to timestamps, and to the order of keys, which the API server sorts. */
+/** Ignores timestamps and the order of keys, which the API server sorts. */
 function digest({ scope, summary, results }: Partial<ReportContent>): string {
   const canonical = (_key: string, value: unknown): unknown => {
     return isFields(value)

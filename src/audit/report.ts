@@ -66,12 +66,12 @@ export interface Totals {
   problems: number;
 }
 
-export const outcomeOf = (finding: Finding): 'error' | 'warning' | 'skipped' =>
+export const resultOf = (finding: Finding): 'error' | 'warning' | 'skipped' =>
   finding.skipped ? 'skipped' : finding.severity;
 
 export function totalsOf({ objects, problems }: Report): Totals {
   const counts = { error: 0, warning: 0, skipped: 0 };
-  for (const { findings } of objects) for (const finding of findings) counts[outcomeOf(finding)]++;
+  for (const { findings } of objects) for (const finding of findings) counts[resultOf(finding)]++;
   const { error: errors, warning: warnings, skipped } = counts;
   return { objects: objects.length, errors, warnings, skipped, problems: problems.length };
 }
@@ -90,6 +90,9 @@ export const objectText = ({ kind, namespace, name }: Resource): string =>
 /** `file:line:column`, as far as it is known. */
 export const locationText = ({ file, line, column }: Location): string =>
   [file, line, column].filter((part) => part !== undefined).join(':');
+
+export const clusterText = ({ name, context, server }: ClusterIdentity): string =>
+  `cluster ${name} (${server}), context ${context}`;
 
 export const problemText = (problem: Problem): string =>
   problem.file === undefined ? problem.message : `${locationText(problem)}: ${problem.message}`;

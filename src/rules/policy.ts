@@ -35,7 +35,7 @@ export function severityOf(rule: Rule, policy: Policy): Severity {
   return modeOf(rule, policy) === 'enforce' ? 'error' : 'warning';
 }
 
-function fits(pattern: string | undefined, value: string | undefined): boolean {
+export function fits(pattern: string | undefined, value: string | undefined): boolean {
   if (pattern === undefined) return true;
   if (value === undefined) return false;
   return pattern.endsWith('*') ? value.startsWith(pattern.slice(0, -1)) : pattern === value;

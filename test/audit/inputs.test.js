@@ -70,7 +70,7 @@ t.test('nothing judged does not look clean', async (t) => {
   }
   t.match(await audit(['missing.yaml']), { status: 2, stderr: 'missing.yaml: cannot be read: no such file' });
   const input = 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n';
-  t.match(await audit(['-'], { input }), { status: 0, stdout: 'Nothing was judged' });
+  t.match(await audit(['-'], { input }), { status: 0, stdout: 'Nothing was evaluated' });
 });
 
 t.test('inputs are context for each other, within a namespace', async (t) => {

@@ -33,7 +33,7 @@ t.test('text', async (t) => {
   t.equal(status, 1);
   t.match(stdout, `${FILE}:${line}:${column}: error [${SYNTAX}] IBMPowerVSCluster default/bad\n  ${LISTENER}`);
   t.match(stdout, /skipped .* default\/old\n.*\n {2}fix: .+\n {2}exception: ticket 7\n/);
-  t.match(stdout, /\n4 objects judged: 1 error, 1 warning, 1 skipped\.\n$/);
+  t.match(stdout, /\n4 objects evaluated: 1 error, 1 warning, 1 skipped\.\n$/);
   t.notMatch(stdout, '\x1b');
   t.match((await audit([FILE], { cwd, env: { FORCE_COLOR: '1' } })).stdout, '\x1b[31merror');
 });
@@ -68,10 +68,10 @@ t.test('sarif', async (t) => {
     const words = { text: /\w/ };
     t.match(tool.driver.rules[ruleIndex], { id: ruleId, shortDescription: words, fullDescription: words, help: words });
   }
-  t.match(invocations, [{ executionSuccessful: false, toolExecutionNotifications: [{ level: 'error' }] }]);
+  t.match(invocations, [{ executionSuccessful: true, toolExecutionNotifications: [{ level: 'error' }] }]);
 
   const moved = JSON.parse((await audit(['-', '-o', 'sarif'], { input: `\n\n${text}` })).stdout).runs[0].results;
-  const prints = (list) => list.map((it) => it.partialFingerprints.primaryLocationLineHash);
+  const prints = (list) => list.map((it) => it.partialFingerprints['lbwardenFinding/v1']);
   t.same(prints(moved), prints(results), 'fingerprints do not move with the lines');
   t.equal(new Set(prints(results)).size, 3);
 });

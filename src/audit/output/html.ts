@@ -3,14 +3,14 @@ import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
 import { RULES } from '../../rules/catalogue.ts';
 import type { Policy } from '../../rules/policy.ts';
-import { exitStatus, locationText, outcomeOf, problemText, totalsOf, type Report } from '../report.ts';
+import { exitStatus, locationText, resultOf, problemText, totalsOf, type Report } from '../report.ts';
 import diagram from './page/diagram.js' with { type: 'text' };
 import script from './page/page.js' with { type: 'text' };
 import style from './page/page.css';
 import template from './page/page.html';
 
 /** One file that loads nothing. Findings travel as data, and the page draws a screenful at a time. */
-export function renderHtml(report: Report): string {
+export function renderHtml(report: Report): string[] {
   const summary = totalsOf(report);
   const code = `${diagram}\n${script}`;
   const policy = `default-src 'none'; img-src data:; style-src ${source(style)}; script-src ${source(code)}`;
@@ -29,7 +29,7 @@ export function renderHtml(report: Report): string {
     rules: escapeHtml(policyText(report.policy)),
     failOn: report.failOn === 'error' ? 'any error' : 'any error or warning',
   };
-  return template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => String(markup[name]));
+  return [template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => String(markup[name]))];
 }
 
 /** A pass means little to an auditor who cannot see which rules were loosened. */
@@ -41,7 +41,7 @@ function policyText({ modes, warnOnly }: Policy): string {
 
 function verdictOf(report: Report): string {
   const status = exitStatus(report);
-  if (status === 0) return report.objects.length === 0 ? 'Nothing judged' : 'Passed';
+  if (status === 0) return report.objects.length === 0 ? 'Nothing evaluated' : 'Passed';
   return status === 1 ? 'Failed' : 'Incomplete';
 }
 
@@ -60,7 +60,7 @@ function dataOf({ objects, problems }: Report): object {
         picture,
         findings: findings.map((finding) => {
           const { rule, field, message, fix, skipped } = finding;
-          const [outcome, place] = [outcomeOf(finding), locationText(finding)];
+          const [outcome, place] = [resultOf(finding), locationText(finding)];
           return { rule, outcome, field, message, fix, place, exception: skipped?.reason };
         }),
       })),

@@ -1,64 +1,92 @@
 import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
+import { justificationOf } from '../exceptions.ts';
 import { groupBy } from '../group-by.ts';
-import { fails, objectText, problemText, type AuditedObject, type LocatedFinding, type Report } from '../report.ts';
-
-interface TestCase {
-  suite: string;
-  attributes: Attributes;
-  outcome?: 'failure' | 'error' | 'skipped';
-  body?: string;
-}
+import {
+  fails,
+  objectText,
+  problemText,
+  type AuditedObject,
+  type LocatedFinding,
+  type Problem,
+  type Report,
+} from '../report.ts';
+import { factsOf } from './facts.ts';
+import type { Text } from './write.ts';
 
 type Attributes = Record<string, string | number | undefined>;
 
-/** A suite for each file or namespace, and a case for each finding or clean object. */
-export function renderJunit(report: Report): string {
-  const cases = report.objects.flatMap((judged) => casesOf(judged, report));
-  for (const problem of report.problems) {
-    const { file, line, message } = problem;
-    const attributes = { classname: file ?? 'input', name: problemText(problem), file, line };
-    cases.push({ suite: file ?? 'input', attributes, outcome: 'error', body: element('error', { message }) });
+/** A suite for each file or namespace, and a case for each finding, clean object or problem. */
+export function* renderJunit(report: Report): Text {
+  const objectsBySuite = groupBy(report.objects, ({ file, resource }) => file ?? (resource.namespace || 'cluster'));
+  const problemsBySuite = groupBy(report.problems, ({ file }) => file ?? 'input');
+  yield '<?xml version="1.0" encoding="UTF-8"?>\n';
+  yield `<testsuites name="lbwarden"${attributes(totals(report.objects, report.problems, report))}>\n`;
+  yield* factsSuite(report);
+  for (const name of new Set([...objectsBySuite.keys(), ...problemsBySuite.keys()])) {
+    const [objects = [], problems = []] = [objectsBySuite.get(name), problemsBySuite.get(name)];
+    yield `  <testsuite${attributes({ name, ...totals(objects, problems, report) })}>\n`;
+    for (const object of objects) yield casesOf(object, report);
+    for (const problem of problems) {
+      const { file, line, message } = problem;
+      yield testCase({ classname: name, name: problemText(problem), file, line }, element('error', { message }));
+    }
+    yield '  </testsuite>\n';
   }
-  const suites = groupBy(cases, ({ suite }) => suite);
-  const body = Array.from(suites, ([name, items]) => {
-    const lines = items.map((item) => `    ${element('testcase', item.attributes, item.body)}\n`);
-    return `  ${element('testsuite', { name, ...totals(items) }, `\n${lines.join('')}  `)}\n`;
-  });
-  const root = element('testsuites', { name: 'lbwarden', ...totals(cases) }, `\n${body.join('')}`);
-  return `<?xml version="1.0" encoding="UTF-8"?>\n${root}\n`;
+  yield '</testsuites>\n';
 }
 
-function casesOf({ resource, file, findings }: AuditedObject, report: Report): TestCase[] {
-  const suite = file ?? (resource.namespace || 'cluster');
+/** Only a suite can hold properties, so they get one that has no tests. */
+function* factsSuite(report: Report): Text {
+  const facts = factsOf(report);
+  if (facts.length === 0) return;
+  yield `  <testsuite name="lbwarden"${attributes(totals([], [], report))}>\n    <properties>\n`;
+  for (const [name, value] of facts) yield `      ${element('property', { name, value })}\n`;
+  yield '    </properties>\n  </testsuite>\n';
+}
+
+function casesOf({ resource, file, findings }: AuditedObject, report: Report): string {
   const classname = objectText(resource);
-  if (findings.length === 0) return [{ suite, attributes: { classname, name: 'all rules', file } }];
-  return findings.map((finding) => ({
-    suite,
-    attributes: { classname, name: `[${finding.rule}] ${finding.field}`, file, line: finding.line },
-    ...verdict(finding, report),
-  }));
+  if (findings.length === 0) return testCase({ classname, name: 'all rules', file });
+  const cases = findings.map((finding) => {
+    const { rule, field, helmSource, line } = finding;
+    const place = helmSource === undefined ? { file: finding.file, line } : { file: helmSource };
+    return testCase({ classname, name: `[${rule}] ${field}`, ...place }, resultElement(finding, report));
+  });
+  return cases.join('');
 }
 
-function verdict(finding: LocatedFinding, report: Report): Pick<TestCase, 'outcome' | 'body'> {
+function resultElement(finding: LocatedFinding, report: Report): string {
   const { severity, field, message, fix, skipped } = finding;
   const detail = xmlText(`${severity}: ${field}: ${message}; ${fix}`);
-  if (skipped) return { outcome: 'skipped', body: element('skipped', { message: skipped.reason }, detail) };
-  if (!fails(finding, report)) return { body: element('system-out', {}, detail) };
-  return { outcome: 'failure', body: element('failure', { message, type: severity }, detail) };
+  if (skipped) return element('skipped', { message: justificationOf(finding, report.policy) }, detail);
+  if (!fails(finding, report)) return element('system-out', {}, detail);
+  return element('failure', { message, type: severity }, detail);
 }
 
-function totals(cases: TestCase[]): Attributes {
-  const count = (outcome: TestCase['outcome']): number => cases.filter((item) => item.outcome === outcome).length;
-  return { tests: cases.length, failures: count('failure'), errors: count('error'), skipped: count('skipped') };
+function totals(objects: AuditedObject[], problems: Problem[], report: Report): Attributes {
+  const counts = { tests: problems.length, failures: 0, errors: problems.length, skipped: 0 };
+  for (const { findings } of objects) {
+    counts.tests += findings.length || 1;
+    for (const finding of findings) {
+      if (finding.skipped) counts.skipped++;
+      else if (fails(finding, report)) counts.failures++;
+    }
+  }
+  return counts;
 }
 
-function element(name: string, attributes: Attributes, markup?: string): string {
-  const pairs = Object.entries(attributes).map(([key, value]) =>
-    value === undefined ? '' : ` ${key}="${xmlText(String(value))}"`,
-  );
-  return `<${name}${pairs.join('')}${markup === undefined ? '/>' : `>${markup}</${name}>`}`;
+const testCase = (pairs: Attributes, markup?: string): string => `    ${element('testcase', pairs, markup)}\n`;
+
+function element(name: string, pairs: Attributes, markup?: string): string {
+  return `<${name}${attributes(pairs)}${markup === undefined ? '/>' : `>${markup}</${name}>`}`;
 }
 
-/** XML 1.0 has no way to write control characters or these two, not even as references. */
+function attributes(pairs: Attributes): string {
+  let text = '';
+  for (const key in pairs) if (pairs[key] !== undefined) text += ` ${key}="${xmlText(String(pairs[key]))}"`;
+  return text;
+}
+
+/** XML 1.0 cannot hold control characters, U+FFFE or U+FFFF, not even as character references. */
 const xmlText = (text: string): string => escapeHtml(printable(text).replace(/[\uFFFE\uFFFF]/g, '\uFFFD'));

@@ -5,16 +5,16 @@ import type { Resource } from '../model/read.ts';
 import type { Finding } from '../rules/finding.ts';
 
 /**
- * The findings of a changing inventory. It notes which look-ups each verdict made, the fruitless ones too, so a change
- * costs only the verdicts that it can alter, and a new rule needs no word here.
+ * The findings of a changing inventory. It records the look-ups that each evaluation made, including those that found
+ * nothing, so that a change invalidates only the objects that depend on it. Rules need not declare what they read.
  */
-export class Judgements {
-  /** Only of objects that have any. */
+export class FindingsCache {
+  /** By keyText. An object without findings has no entry. */
   readonly findings = new Map<string, { resource: Resource; findings: Finding[] }>();
-  /** Objects to judge again. */
+  /** Objects to evaluate again. */
   readonly stale = new Map<string, ObjectKey>();
   readonly #lookups = new Map<string, { resource: Resource; keys: string[] }>();
-  /** By look-up key, the objects whose verdict made it. */
+  /** By look-up key, the objects whose evaluation made it. */
   readonly #readers = new Map<string, Set<Resource>>();
 
   constructor(private readonly inventory: Inventory) {}
@@ -27,13 +27,13 @@ export class Judgements {
     this.invalidate(key);
     for (const lookup of [keyText(key), ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])]) {
       for (const reader of this.#readers.get(lookup) ?? []) this.invalidate(reader);
-      // They are all stale now, and each signs up again when it is judged.
+      // They are all stale now, and each is recorded again when it is next evaluated.
       this.#readers.delete(lookup);
     }
   }
 
-  /** Judges one stale object, or forgets it if it is gone. */
-  refresh(key: ObjectKey, judge: (resource: Resource) => Finding[]): void {
+  /** Evaluates one stale object, or forgets it if it is gone. */
+  refresh(key: ObjectKey, evaluate: (resource: Resource) => Finding[]): void {
     const id = keyText(key);
     this.#forget(id);
     const resource = this.inventory.get(key);
@@ -41,7 +41,7 @@ export class Judgements {
     const keys = new Set<string>();
     this.inventory.onLookup = (lookup) => keys.add(lookup);
     try {
-      const findings = judge(resource);
+      const findings = evaluate(resource);
       if (findings.length > 0) this.findings.set(id, { resource, findings });
     } finally {
       this.inventory.onLookup = undefined;

@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import t from 'tap';
-import { Judgements } from '../../src/audit/judgements.ts';
+import { FindingsCache } from '../../src/audit/findings-cache.ts';
 import { Inventory } from '../../src/model/inventory.ts';
 import { KINDS } from '../../src/model/kinds.ts';
 import { keyText } from '../../src/model/object.ts';
@@ -14,24 +14,24 @@ t.setTimeout(600_000);
 
 function fleet() {
   const inventory = new Inventory();
-  const judgements = new Judgements(inventory);
+  const results = new FindingsCache(inventory);
   const context = { inventory, purpose: 'audit', providerIdFormat: 'v2', now: 0 };
-  const judge = (resource) => evaluateResource(resource, undefined, context, DEFAULT_POLICY);
+  const evaluate = (resource) => evaluateResource(resource, undefined, context, DEFAULT_POLICY);
   return {
-    judgements,
+    results,
     change(object, remove) {
       const resource = read(object);
       const before = inventory.get(resource);
       if (remove) inventory.remove(resource);
       else inventory.put(resource);
-      judgements.changed(resource, remove ? undefined : resource, before);
+      results.changed(resource, remove ? undefined : resource, before);
     },
-    settle: () => [...judgements.stale.values()].forEach((key) => judgements.refresh(key, judge)),
+    settle: () => [...results.stale.values()].forEach((key) => results.refresh(key, evaluate)),
     fromScratch: () =>
       new Map(
         Object.keys(KINDS)
           .flatMap((kind) => inventory.ofKind(kind))
-          .map((resource) => [keyText(resource), { resource, findings: judge(resource) }])
+          .map((resource) => [keyText(resource), { resource, findings: evaluate(resource) }])
           .filter(([, { findings }]) => findings.length > 0),
       ),
   };
@@ -70,25 +70,25 @@ const object = fc.oneof(
 t.test('after any changes, the findings are those of a full audit', async (t) => {
   const step = fc.record({ object, remove: fc.nat(3).map((n) => n === 0), settle: fc.boolean() });
   const property = fc.property(fc.array(step, { maxLength: 30, size: 'max' }), (steps) => {
-    const { judgements, change, settle, fromScratch } = fleet();
+    const { results, change, settle, fromScratch } = fleet();
     for (const step of steps) {
       change(step.object, step.remove);
       if (!step.settle) continue;
       settle();
-      deepStrictEqual(judgements.findings, fromScratch());
+      deepStrictEqual(results.findings, fromScratch());
     }
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 3, numRuns: 500 }));
 });
 
 t.test("a machine's change touches no other cluster, even of its namespace", async (t) => {
-  const { judgements, change, settle } = fleet();
+  const { results, change, settle } = fleet();
   for (let index = 0; index < 100; index++) {
     change(cluster(`c${index}`, BOOTSTRAP));
     change(machine(`c${index}`, 'worker'));
   }
   settle();
-  t.equal(judgements.findings.size, 100);
+  t.equal(results.findings.size, 100);
   change(machine('c7', 'bootstrap'));
-  t.same([...judgements.stale.keys()].sort(), ['IBMPowerVSCluster//c7', 'IBMPowerVSMachine//c7-bootstrap']);
+  t.same([...results.stale.keys()].sort(), ['IBMPowerVSCluster//c7', 'IBMPowerVSMachine//c7-bootstrap']);
 });
