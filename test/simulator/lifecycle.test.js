@@ -2,7 +2,7 @@ import t from 'tap';
 import { instance, loadBalancer, member, NETWORK, outcome, pool, session } from './session.js';
 
 function withLoadBalancer(settings) {
-  const client = session(settings);
+  const client = session({ monitorSecondMs: 0, ...settings });
   const lb = client.make(
     '/load_balancers',
     loadBalancer('a', { pools: [pool('api', { members: [member('10.0.0.1')] })] }),

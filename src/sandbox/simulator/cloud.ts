@@ -17,9 +17,13 @@ export class Cloud {
   readonly groups = new Map<string, Group>();
   readonly loadBalancers = new Map<string, LoadBalancer>();
   readonly familyCounts = { application: 0, network: 0 };
-  /** By member id, address or instance id. */
+  /** Each is a member's target, or `target:port`. */
+  readonly deadBackends = new Set<string>();
+  /** The ids of the security groups that a member's target is in. */
+  readonly backendGroups = new Map<string, string[]>();
+  /** Health that a control has pinned, by member id, address or instance id. */
   readonly health = new Map<string, Health>();
-  /** When each write under way ends, soonest first. */
+  /** When a write ends or a member's health changes, soonest first. */
   readonly agenda: { until: number; lb: LoadBalancer }[] = [];
   #serial = 0;
 
@@ -28,6 +32,10 @@ export class Cloud {
     readonly now: () => number,
     readonly random: Random,
   ) {}
+
+  schedule(lb: LoadBalancer, until: number): void {
+    this.agenda.splice(this.agenda.findLastIndex((entry) => entry.until <= until) + 1, 0, { until, lb });
+  }
 
   newId(): string {
     return `r006-${this.random.uuid()}`;

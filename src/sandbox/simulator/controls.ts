@@ -1,6 +1,6 @@
 // The simulator's controls over HTTP, below /sim. They need no token, meet no faults and are not logged.
 import { jsonOf, jsonReply, type Received, type Reply } from './message.ts';
-import { newInstance, newNamed, newSubnet } from './network.ts';
+import { backendState, newInstance, newNamed, newSecurityGroup, newSubnet } from './network.ts';
 import { routeOf } from './operation.ts';
 import { STATES } from './records.ts';
 import { found } from './refusal.ts';
@@ -16,6 +16,8 @@ const CONTROLS: Record<string, Control> = {
   'GET /requests': (sim, { query }) => sim.requests({ details: query.get('details') === 'true' }),
   'DELETE /requests': (sim) => sim.clearRequests(),
   'GET /state': (sim) => sim.state(),
+  'GET /traffic': (sim) => sim.traffic(),
+  'DELETE /traffic': (sim) => sim.resetDowntime(),
   'GET /settings': (sim) => sim.configure({}),
   'PATCH /settings': (sim, { body }) => sim.configure(body),
   'DELETE /tokens': (sim) => sim.revokeTokens(),
@@ -29,9 +31,11 @@ const CONTROLS: Record<string, Control> = {
     const { target, health } = parse(newHealth, body);
     sim.setHealth(target, health);
   },
+  'PUT /backends': (sim, { body }) => sim.setBackend(parse(backendState, body)),
   'POST /resource_groups': (sim, { body }) => sim.addResourceGroup(parse(newNamed, body)),
   'POST /vpcs': (sim, { body }) => sim.addVpc(parse(newNamed, body)),
   'POST /subnets': (sim, { body }) => sim.addSubnet(parse(newSubnet, body)),
+  'POST /security_groups': (sim, { body }) => sim.addSecurityGroup(parse(newSecurityGroup, body)),
   'POST /instances': (sim, { body }) => sim.addInstance(parse(newInstance, body)),
   'DELETE /instances/{}': (sim, { ids: [id = ''] }) => sim.deleteInstance(id),
 };

@@ -18,13 +18,15 @@ export function gatewayPage(status: number): Reply {
 }
 
 /** A failure in place of the call, which then has no effect. */
-export function faultBefore({ method, path }: Received, rates: Rates, random: Random): Reply | undefined {
+export function faultBefore({ method, path }: Received, settings: Settings, random: Random): Reply | undefined {
+  const { rates } = settings;
   const refuse = (refusal: Refusal): Reply => errorReply(refusal, random.uuid());
   if (random.chance(rates.hang)) return { status: 0, headers: {}, silence: 'hang' };
   if (random.chance(rates.nonJsonError)) return gatewayPage(502);
   if (random.chance(rates.throttle)) {
     const reply = refuse(new Refusal(429, 'rate_limit_exceeded', 'Too many requests.'));
-    if (random.chance(0.5)) reply.headers['retry-after'] = '1';
+    const seconds = settings.retryAfterSeconds ?? Number(random.chance(0.5));
+    if (seconds > 0) reply.headers['retry-after'] = `${Math.ceil(seconds)}`;
     return reply;
   }
   if (random.chance(rates.serverError)) {

@@ -1,8 +1,9 @@
 import * as bodies from './bodies.ts';
+import type { InPool } from './health.ts';
 import { addListener, checkListenerUnused, updateListener } from './listeners.ts';
 import { createLoadBalancer, deleteLoadBalancer, updateLoadBalancer } from './load-balancers.ts';
 import { write } from './lock.ts';
-import { addMember, checkEditable, replaceMembers, updateMember, type InPool } from './members.ts';
+import { addMember, checkEditable, replaceMembers, updateMember } from './members.ts';
 import type { Call, Operation, Operations } from './operation.ts';
 import { pagedList } from './paging.ts';
 import { addPolicy, addPolicyRule, updatePolicy, updatePolicyRule, type InListener } from './policies.ts';

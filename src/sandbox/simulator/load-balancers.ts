@@ -1,12 +1,12 @@
 import { dns, idOf, type Identity, type loadBalancerPatch, type newLoadBalancer } from './bodies.ts';
 import { API, REGION, type Cloud } from './cloud.ts';
 import { addListener } from './listeners.ts';
-import { ADDRESSES_PER_SUBNET, busy, claimOf, lock, stateOf } from './lock.ts';
+import { ADDRESSES_PER_SUBNET, busy, claimOf, lock } from './lock.ts';
 import { checkEditable, duplicateMember, keepMember } from './members.ts';
 import { buildPool } from './pools.ts';
-import type { LoadBalancer, Subnet, Vpc } from './records.ts';
+import { stateOf, type LoadBalancer, type Subnet, type Vpc } from './records.ts';
 import { checkName, checkQuota, checkRange, conflict, invalid, referred, Refusal } from './refusal.ts';
-import { attach, groupIn, resourceGroupOf } from './security-groups.ts';
+import { attach, checkGroupCount, groupIn, resourceGroupOf } from './security-groups.ts';
 import { parse, type Value } from './shape.ts';
 
 type NewLoadBalancer = Value<typeof newLoadBalancer>;
@@ -79,6 +79,7 @@ export function createLoadBalancer(cloud: Cloud, body: NewLoadBalancer): LoadBal
   const identities = security_groups.length > 0 ? security_groups : [{ id: vpc.defaultGroupId }];
   const groups = identities.map((identity) => groupIn(cloud, vpc, identity));
   if (new Set(groups).size < groups.length) throw invalid('A security group is listed twice.');
+  checkGroupCount(groups.length);
   const id = cloud.newId();
   const lb: LoadBalancer = {
     id,
@@ -99,6 +100,7 @@ export function createLoadBalancer(cloud: Cloud, body: NewLoadBalancer): LoadBal
     pools: new Map(),
     held: cloud.settings.holdNewLoadBalancers ? 'create_pending' : undefined,
     revision: 0,
+    downtime: { withoutMember: new Map(), notServing: new Map() },
   };
   addInlineChildren(cloud, lb, body);
   for (const group of groups) attach(lb, group);

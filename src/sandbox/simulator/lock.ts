@@ -1,14 +1,11 @@
 // One write at a time for each load balancer. Time passes only when `advance` is called, so no timers are needed.
 import type { Cloud } from './cloud.ts';
-import type { Child, LoadBalancer, Member, Pool, State } from './records.ts';
+import { stateOf, type Child, type LoadBalancer, type Member, type Pool, type State } from './records.ts';
 import { conflict, type Refusal } from './refusal.ts';
+import { updateTraffic } from './traffic.ts';
 
 /** A load balancer runs as a pair of appliances. */
 export const ADDRESSES_PER_SUBNET = 2;
-
-export function stateOf(lb: LoadBalancer): State {
-  return lb.held ?? lb.work?.state ?? 'active';
-}
 
 export function busy(state: State, verb: 'update' | 'delete'): Refusal {
   const message = `The load balancer cannot be ${verb}d because its status is '${state.toUpperCase()}'.`;
@@ -19,7 +16,7 @@ export function lock(cloud: Cloud, lb: LoadBalancer, state: State, ms = cloud.se
   const until = cloud.now() + ms;
   lb.work = { state, until };
   lb.revision++;
-  cloud.agenda.splice(cloud.agenda.findLastIndex((entry) => entry.until <= until) + 1, 0, { until, lb });
+  cloud.schedule(lb, until);
 }
 
 /** Makes a change under the lock. A change that throws leaves the load balancer unlocked. */
@@ -33,17 +30,22 @@ export function write<T>(cloud: Cloud, lb: LoadBalancer, change: () => T): T {
 export function hold(cloud: Cloud, lb: LoadBalancer, state: State): void {
   lb.held = state === 'active' ? undefined : state;
   lb.revision++;
-  finishIfDue(cloud, lb);
+  finishIfDue(cloud, lb, cloud.now());
+  updateTraffic(cloud, lb);
 }
 
+/** Plays what has come due, in order and each at its own time, so that downtime is counted exactly. */
 export function advance(cloud: Cloud): void {
   const now = cloud.now();
-  const firstLater = cloud.agenda.findIndex(({ until }) => until > now);
-  for (const { lb } of cloud.agenda.splice(0, firstLater < 0 ? Infinity : firstLater)) finishIfDue(cloud, lb);
+  for (let due = cloud.agenda[0]; due && due.until <= now; due = cloud.agenda[0]) {
+    cloud.agenda.shift();
+    finishIfDue(cloud, due.lb, due.until);
+    updateTraffic(cloud, due.lb, due.until);
+  }
 }
 
-function finishIfDue(cloud: Cloud, lb: LoadBalancer): void {
-  if (lb.held || !lb.work || lb.work.until > cloud.now()) return;
+function finishIfDue(cloud: Cloud, lb: LoadBalancer, time: number): void {
+  if (lb.held || !lb.work || lb.work.until > time) return;
   if (lb.work.state === 'delete_pending') remove(cloud, lb);
   else finishChildren(lb);
   lb.work = undefined;
@@ -56,6 +58,7 @@ function finishChildren(lb: LoadBalancer): void {
       if (pool.state === 'delete_pending' || member.state === 'delete_pending') dropMember(lb, pool, member);
     }
     finish(pool.members);
+    pool.previousMonitor = undefined;
   }
   finish(lb.pools);
   for (const listener of lb.listeners.values()) {

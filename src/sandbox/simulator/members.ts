@@ -1,25 +1,15 @@
 import { isIPv4 } from 'node:net';
 import { idOf, type memberPatch, type newMember } from './bodies.ts';
-import type { Cloud } from './cloud.ts';
-import { claimOf, dropMember, stateOf } from './lock.ts';
+import { answers, passesCheck, type InPool } from './health.ts';
+import { claimOf, dropMember } from './lock.ts';
 import { findInstance } from './network.ts';
-import type { Health, LoadBalancer, Member, Pool } from './records.ts';
+import type { LoadBalancer, Member, Pool } from './records.ts';
 import { checkQuota, checkRange, conflict, invalid, PORTS, type Refusal } from './refusal.ts';
 import type { Value } from './shape.ts';
 
 type NewMember = Value<typeof newMember>;
 const DEFAULT_WEIGHT = 50;
-
-export interface InPool {
-  cloud: Cloud;
-  lb: LoadBalancer;
-  pool: Pool;
-}
-
-export function healthOf(cloud: Cloud, lb: LoadBalancer, member: Member): Health {
-  if (member.state === 'create_pending' || stateOf(lb) === 'create_pending') return 'unknown';
-  return cloud.health.get(member.id) ?? cloud.health.get(member.target) ?? 'ok';
-}
+const UNCHECKED = { health: 'unknown', next: undefined, keptHealthy: false } as const;
 
 function targetOf({ cloud, lb }: InPool, target: NewMember['target']): string {
   if (lb.family === 'application') {
@@ -42,7 +32,8 @@ function checkNumbers({ lb, pool }: InPool, { port, weight }: Partial<NewMember>
 function buildMember(place: InPool, body: NewMember): Member {
   checkNumbers(place, body);
   const { port, weight = DEFAULT_WEIGHT } = body;
-  return { ...place.cloud.newChild(place.pool, 'members'), target: targetOf(place, body.target), port, weight };
+  const target = targetOf(place, body.target);
+  return { ...place.cloud.newChild(place.pool, 'members'), ...UNCHECKED, target, port, weight };
 }
 
 export function duplicateMember(): Refusal {
@@ -81,16 +72,19 @@ export function addMember(place: InPool, body: NewMember): Member {
   return keepMember(lb, pool, member);
 }
 
-/** The worst case: even an unchanged member gets a new id and loses its health. */
+/** The worst case: even an unchanged member gets a new id and unknown health. It does go on serving. */
 export function replaceMembers(place: InPool, bodies: NewMember[]): Member[] {
   const { lb, pool } = place;
   checkEditable(pool);
   const members = buildMembers(place, bodies);
+  const healthy = [...pool.members.values()].filter((old) => answers(place, old) && passesCheck(place, old));
+  const kept = new Set(healthy.map(claimOf));
+  for (const member of members) member.keptHealthy = kept.has(claimOf(member));
   for (const old of pool.members.values()) dropMember(lb, pool, old);
   return members.map((member) => keepMember(lb, pool, member));
 }
 
-/** The worst case: with a new target it is a new member, and the old id gives 404. */
+/** The worst case: with a new target it is a new member, and the old id gives 404. A new port resets its health. */
 export function updateMember(place: InPool, old: Member, patch: Value<typeof memberPatch>): Member {
   const { cloud, lb, pool } = place;
   checkEditable(pool);
@@ -98,6 +92,7 @@ export function updateMember(place: InPool, old: Member, patch: Value<typeof mem
   const target = patch.target ? targetOf(place, patch.target) : old.target;
   const identity = target === old.target ? { state: 'update_pending' as const } : cloud.newChild(pool, 'members');
   const member = { ...old, ...patch, ...identity, target };
+  if (claimOf(member) !== claimOf(old)) Object.assign(member, UNCHECKED);
   checkMembers(
     place,
     [...pool.members.values()].map((each) => (each === old ? member : each)),

@@ -1,10 +1,11 @@
-// What load balancers stand on. The API only reads these; controls make them.
+// The network and backends of load balancers, which controls make.
 import { createHash } from 'node:crypto';
+import { newGroupRule } from './bodies.ts';
 import { REGION, type Cloud } from './cloud.ts';
 import type { Instance, Named, Subnet, Vpc } from './records.ts';
 import { checkName, conflict, found, referred } from './refusal.ts';
 import { addRule, createGroup } from './security-groups.ts';
-import { integer, object, text, type Value } from './shape.ts';
+import { flag, integer, list, object, text, type Value } from './shape.ts';
 
 const SANDBOX_VPC = 'sandbox-vpc';
 const FIRST_SUBNET = 'sandbox-subnet-1';
@@ -15,6 +16,8 @@ const RESERVED_ADDRESSES = 5;
 export const newNamed = object({ name: text }, { id: text });
 export const newSubnet = object({ name: text }, { id: text, vpc: text, zone: text, availableAddresses: integer });
 export const newInstance = object({ name: text }, { id: text, subnet: text, address: text });
+export const newSecurityGroup = object({ name: text }, { id: text, vpc: text, rules: list(newGroupRule) });
+export const backendState = object({ target: text }, { port: integer, alive: flag, securityGroups: list(text) });
 
 function insert<T extends Named>(items: Map<string, T>, item: T): T {
   if (items.has(item.id)) throw conflict('That id is taken.', 'duplicate_id');
@@ -45,6 +48,19 @@ export function addSubnet(cloud: Cloud, wanted: Value<typeof newSubnet>): Subnet
   return insert(cloud.subnets, { id, name, serial: cloud.newSerial(), vpc, zone, block, availableAddresses });
 }
 
+export function addSecurityGroup(cloud: Cloud, wanted: Value<typeof newSecurityGroup>): Named {
+  const { name, id = name, vpc = SANDBOX_VPC, rules } = wanted;
+  if (cloud.groups.has(id)) throw conflict('That id is taken.', 'duplicate_id');
+  return createGroup(cloud, { name, vpc: { id: vpc }, rules }, id);
+}
+
+export function setBackend(cloud: Cloud, { target, port, alive, securityGroups }: Value<typeof backendState>): void {
+  const key = port === undefined ? target : `${target}:${port}`;
+  if (alive === true) cloud.deadBackends.delete(key);
+  if (alive === false) cloud.deadBackends.add(key);
+  if (securityGroups) cloud.backendGroups.set(target, securityGroups);
+}
+
 /** The subnet's nth usable address. */
 export function addressIn({ block: [a, b, c] }: Subnet, n: number): string {
   const offset = 4 + (n % (SUBNET_SIZE - RESERVED_ADDRESSES));
@@ -65,14 +81,14 @@ export function deleteInstance(cloud: Cloud, id: string): void {
   cloud.deletedInstances.add(id);
 }
 
-/** An instance that was added or, to keep the sandbox easy, one imagined in `home` for an id of the usual form. */
-export function findInstance(cloud: Cloud, id: string, home = cloud.subnets.get(FIRST_SUBNET)): Instance | undefined {
+/** An instance that was added or, to keep the sandbox easy, one assumed in `subnet` for an id of the usual form. */
+export function findInstance(cloud: Cloud, id: string, subnet = cloud.subnets.get(FIRST_SUBNET)): Instance | undefined {
   const added = cloud.instances.get(id);
   if (added) return added;
-  if (!home || !cloud.settings.anyInstanceExists || !id.startsWith('0717_') || cloud.deletedInstances.has(id))
+  if (!subnet || !cloud.settings.anyInstanceExists || !id.startsWith('0717_') || cloud.deletedInstances.has(id))
     return undefined;
   const hash = createHash('sha256').update(id).digest().readUInt32BE();
-  return { id, name: `instance-${hash}`, serial: 0, subnet: home, address: addressIn(home, hash) };
+  return { id, name: `instance-${hash}`, serial: 0, subnet, address: addressIn(subnet, hash) };
 }
 
 export function addSandboxNetwork(cloud: Cloud): void {

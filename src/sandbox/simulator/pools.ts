@@ -1,11 +1,10 @@
-import { idOf, type monitor, type newPool, type poolPatch } from './bodies.ts';
+import { idOf, type newPool, type poolPatch } from './bodies.ts';
 import type { Cloud } from './cloud.ts';
 import { buildMembers, checkEditable, keepMember } from './members.ts';
-import type { Listener, LoadBalancer, Member, Pool, Protocol } from './records.ts';
+import type { Listener, LoadBalancer, Member, Monitor, Pool, Protocol } from './records.ts';
 import { checkName, checkQuota, checkRange, conflict, invalid, PORTS, referred } from './refusal.ts';
 import type { Value } from './shape.ts';
 
-type Monitor = Value<typeof monitor>;
 type Patch = Value<typeof poolPatch>;
 const URL_PATH = /^\/\S{0,254}$/;
 
@@ -105,7 +104,7 @@ export function updatePool(lb: LoadBalancer, pool: Pool, patch: Patch): Pool {
   }
   const changed = { name, spec, failsafe: patchFailsafe(lb, pool.failsafe, failsafe_policy) };
   checkPool(lb, { ...pool, ...changed });
-  return Object.assign(pool, changed, { state: 'update_pending' });
+  return Object.assign(pool, changed, { state: 'update_pending', previousMonitor: pool.spec.health_monitor });
 }
 
 export function checkPoolUnused(lb: LoadBalancer, pool: Pool): void {

@@ -14,6 +14,7 @@ export const STATES = [
 export type State = (typeof STATES)[number];
 export type Health = 'ok' | 'faulted' | 'unknown';
 export type Protocol = Value<typeof bodies.protocol>;
+export type Monitor = Value<typeof bodies.monitor>;
 
 export interface Named {
   id: string;
@@ -73,6 +74,12 @@ export interface Member extends Child {
   target: string;
   port: number;
   weight: number;
+  /** The result of its checks so far. */
+  health: Health;
+  /** The health that it will have at a time, if nothing changes until then. */
+  next?: { health: Health; at: number };
+  /** It was healthy when a bulk replace kept it, so it goes on serving while its health is unknown. */
+  keptHealthy: boolean;
 }
 
 type NewPool = Value<typeof bodies.newPool>;
@@ -83,6 +90,8 @@ export interface Pool extends Child {
   failsafe: { action: string; pool?: Pool };
   members: Map<string, Member>;
   instanceGroup?: Named;
+  /** Set while a change of the pool is under way. */
+  previousMonitor?: Monitor;
 }
 
 export interface Rule extends Child {
@@ -118,6 +127,12 @@ export interface Listener extends Child {
   policies: Map<string, Policy>;
 }
 
+/** The time for which a route did not work, up to `since` if it does not work now. */
+export interface Downtime {
+  ms: number;
+  since?: number;
+}
+
 export interface LoadBalancer extends Listed {
   href: string;
   createdAt: string;
@@ -137,4 +152,14 @@ export interface LoadBalancer extends Listed {
   /** Set by a control. It hides `work`, and keeps it from ending. */
   held?: State;
   revision: number;
+  /** By port and SNI host name. */
+  downtime: Record<'withoutMember' | 'notServing', Map<string, Downtime>>;
+}
+
+export function stateOf(lb: LoadBalancer): State {
+  return lb.held ?? lb.work?.state ?? 'active';
+}
+
+export function isOnline(lb: LoadBalancer): boolean {
+  return !['create_pending', 'delete_pending', 'failed'].includes(stateOf(lb));
 }

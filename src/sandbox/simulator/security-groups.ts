@@ -7,6 +7,8 @@ import type { Value } from './shape.ts';
 
 type NewRule = Value<typeof newGroupRule>;
 const ANYWHERE: NonNullable<NewRule['remote']> = { cidr_block: '0.0.0.0/0' };
+/** Unlike a quota, this cannot be raised. */
+const GROUPS_PER_LOAD_BALANCER = 5;
 
 export function resourceGroupOf(cloud: Cloud, identity: { id: string } | undefined): Named {
   return referred(cloud.resourceGroups.get(identity?.id ?? 'default'), 'resource_group');
@@ -18,7 +20,7 @@ export function groupIn(cloud: Cloud, vpc: Vpc, identity: Identity): Group {
   return group;
 }
 
-export function createGroup(cloud: Cloud, body: Value<typeof newGroup>): Group {
+export function createGroup(cloud: Cloud, body: Value<typeof newGroup>, id = cloud.newId()): Group {
   const vpc = referred(cloud.vpcs.get(idOf(body.vpc)), 'vpc');
   const name = body.name ?? cloud.newName();
   checkName(name);
@@ -26,7 +28,7 @@ export function createGroup(cloud: Cloud, body: Value<typeof newGroup>): Group {
   // The default group and its rules are made with their VPC, whatever the quotas.
   if (vpc.defaultGroupId) checkQuota(vpc.groupNames.size + 1, cloud.settings.quotas.securityGroups, 'over_quota');
   const group: Group = {
-    id: cloud.newId(),
+    id,
     name,
     serial: cloud.newSerial(),
     createdAt: cloud.timestamp(),
@@ -118,8 +120,13 @@ function checkAddresses({ address, cidr_block }: { address?: string; cidr_block?
   }
 }
 
+export function checkGroupCount(count: number): void {
+  checkQuota(count, GROUPS_PER_LOAD_BALANCER, 'load_balancer_security_groups_over_quota');
+}
+
 export function attach(lb: LoadBalancer, group: Group): void {
   if (group.vpc !== lb.vpc) throw invalid('The security group is in another VPC.');
+  if (!lb.groups.has(group)) checkGroupCount(lb.groups.size + 1);
   lb.groups.add(group);
   group.targets.add(lb);
 }

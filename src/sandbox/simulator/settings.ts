@@ -27,8 +27,15 @@ const DEFAULTS = {
   rates: { conflict: 0, throttle: 0, serverError: 0, nonJsonError: 0, hang: 0, lostReply: 0, tokenError: 0 },
 };
 
-/** Creating and deleting take `lockMs` unless they have times of their own. */
-export type Settings = typeof DEFAULTS & { createMs?: number; deleteMs?: number };
+export type Settings = typeof DEFAULTS & {
+  /** Creating and deleting take `lockMs` unless they have times of their own. */
+  createMs?: number;
+  deleteMs?: number;
+  /** How long a second of a health monitor lasts. By default it shrinks with `lockMs`. */
+  monitorSecondMs?: number;
+  /** The `Retry-After` of every 429, or none if 0. By default half of them say 1. */
+  retryAfterSeconds?: number;
+};
 
 function each<K extends string, V>(record: Record<K, unknown>, value: V): Record<K, V> {
   return Object.fromEntries(Object.keys(record).map((key) => [key, value])) as Record<K, V>;
@@ -40,6 +47,8 @@ const settingsPatch = object(
     lockMs: amount,
     createMs: amount,
     deleteMs: amount,
+    monitorSecondMs: amount,
+    retryAfterSeconds: amount,
     latencyMs: amount,
     tokenLifeSeconds: amount,
     refuseSecurityGroupDeletion: flag,

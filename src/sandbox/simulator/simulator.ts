@@ -13,6 +13,7 @@ import { SchemaCheck } from './schema-check.ts';
 import { patchSettings, type Settings, type SettingsPatch } from './settings.ts';
 import type { Value } from './shape.ts';
 import { snapshot } from './snapshot.ts';
+import { resetDowntime, traffic, updateTraffic, type CountedRoute } from './traffic.ts';
 import { callVpcApi } from './vpc-api.ts';
 
 export interface SimulatorOptions extends SettingsPatch {
@@ -67,7 +68,7 @@ export class Simulator {
   #handleVpcCall(request: Received): Reply {
     const { rates } = this.settings;
     const reply =
-      faultBefore(request, rates, this.#luck) ??
+      faultBefore(request, this.settings, this.#luck) ??
       this.#refusing(() => {
         this.#iam.authenticate(request);
         return callVpcApi(this.#cloud, request, this.#schema);
@@ -100,6 +101,12 @@ export class Simulator {
     return found(this.#cloud.loadBalancers.get(id), 'load_balancer');
   }
 
+  #changeBackends(change: () => void): void {
+    advance(this.#cloud);
+    change();
+    for (const lb of this.#cloud.loadBalancers.values()) updateTraffic(this.#cloud, lb);
+  }
+
   /** The calls to /v1 so far. */
   requests({ details = false } = {}): LoggedCall[] {
     return this.#log.list(details);
@@ -114,8 +121,20 @@ export class Simulator {
     return copyOf(snapshot(this.#cloud));
   }
 
+  /** Every listener and SNI route: who is let in, whether a member answers, and the downtime so far. */
+  traffic(): CountedRoute[] {
+    advance(this.#cloud);
+    return [...this.#cloud.loadBalancers.values()].flatMap((lb) => traffic(this.#cloud, lb));
+  }
+
+  resetDowntime(): void {
+    advance(this.#cloud);
+    for (const lb of this.#cloud.loadBalancers.values()) resetDowntime(this.#cloud, lb);
+  }
+
   /** Merges a `SettingsPatch` into the settings. */
   configure(patch: unknown): Readonly<Settings> {
+    advance(this.#cloud);
     this.#cloud.settings = patchSettings(copyOf(patch), this.settings);
     return this.settings;
   }
@@ -131,9 +150,18 @@ export class Simulator {
     pool.instanceGroup = { id: this.#cloud.newId(), name: this.#cloud.newName() };
   }
 
-  /** `target` is a member's id, or an address or instance id, which covers future members too. */
+  /** A backend answers on a port unless it is dead as a whole or on that port. */
+  setBackend(state: Value<typeof network.backendState>): void {
+    this.#changeBackends(() => network.setBackend(this.#cloud, state));
+  }
+
+  /**
+   * Pins health at once, whatever the checks say, until `ok` releases it. `target` is a member's id, or an address or
+   * instance id, which covers future members too.
+   */
   setHealth(target: string, health: Health): void {
-    this.#cloud.health.set(target, health);
+    const pinned = this.#cloud.health;
+    this.#changeBackends(() => (health === 'ok' ? pinned.delete(target) : pinned.set(target, health)));
   }
 
   revokeTokens(): void {
@@ -152,11 +180,15 @@ export class Simulator {
     return named(network.addSubnet(this.#cloud, wanted));
   }
 
+  addSecurityGroup(wanted: Value<typeof network.newSecurityGroup>): Named {
+    return named(network.addSecurityGroup(this.#cloud, wanted));
+  }
+
   addInstance(wanted: Value<typeof network.newInstance>): Named {
     return named(network.addInstance(this.#cloud, wanted));
   }
 
   deleteInstance(id: string): void {
-    network.deleteInstance(this.#cloud, id);
+    this.#changeBackends(() => network.deleteInstance(this.#cloud, id));
   }
 }

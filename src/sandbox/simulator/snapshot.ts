@@ -1,8 +1,7 @@
 // Everything at a glance, for tests and people: nested, and by name where the API has links.
 import type { Cloud } from './cloud.ts';
-import { stateOf } from './lock.ts';
-import { healthOf } from './members.ts';
-import type { Group, Listener, LoadBalancer, Pool } from './records.ts';
+import { healthOf } from './health.ts';
+import { stateOf, type Group, type Listener, type Pool } from './records.ts';
 import { addressesOf } from './views.ts';
 
 function groupSnapshot({ id, name, vpc, rules }: Group): object {
@@ -32,14 +31,14 @@ function listenerSnapshot({ id, portMin, portMax, spec, pool, policies }: Listen
   };
 }
 
-function poolSnapshot(cloud: Cloud, lb: LoadBalancer, { id, name, spec, members }: Pool): object {
+function poolSnapshot(cloud: Cloud, { id, name, spec, members }: Pool): object {
   return {
     id,
     name,
     ...spec,
     members: Array.from(members.values(), (member) => {
       const { id, target, port, weight } = member;
-      return { id, target, port, weight, health: healthOf(cloud, lb, member) };
+      return { id, target, port, weight, health: healthOf(cloud, member) };
     }),
   };
 }
@@ -59,7 +58,7 @@ export function snapshot(cloud: Cloud): object {
       resource_group: lb.resourceGroup.id,
       security_groups: Array.from(lb.groups, groupSnapshot),
       listeners: Array.from(lb.listeners.values(), listenerSnapshot),
-      pools: Array.from(lb.pools.values(), (pool) => poolSnapshot(cloud, lb, pool)),
+      pools: Array.from(lb.pools.values(), (pool) => poolSnapshot(cloud, pool)),
     })),
     security_groups: Array.from(cloud.groups.values(), (group) => ({
       ...groupSnapshot(group),

@@ -1,10 +1,20 @@
 // Load balancers and their parts as the API shows them. What IBM does not promise to show is left out.
 import { API } from './cloud.ts';
-import { stateOf } from './lock.ts';
-import { healthOf, type InPool } from './members.ts';
+import { healthOf, type InPool } from './health.ts';
 import { reference, reservedIp, resourceGroupReference, typedReference } from './network-views.ts';
 import { addressIn } from './network.ts';
-import type { Child, Destination, Listener, LoadBalancer, Member, Policy, Pool, Rule } from './records.ts';
+import {
+  isOnline,
+  stateOf,
+  type Child,
+  type Destination,
+  type Listener,
+  type LoadBalancer,
+  type Member,
+  type Policy,
+  type Pool,
+  type Rule,
+} from './records.ts';
 
 function link({ id, href }: Child): object {
   return { id, href };
@@ -27,7 +37,6 @@ export function addressesOf(lb: LoadBalancer): { private: string[]; public: stri
 }
 
 export function loadBalancerView(lb: LoadBalancer): object {
-  const state = stateOf(lb);
   const network = lb.family === 'network';
   const profile = network ? 'network-fixed' : 'dynamic';
   const addresses = addressesOf(lb);
@@ -35,8 +44,8 @@ export function loadBalancerView(lb: LoadBalancer): object {
     ...typedReference('load_balancer', lb),
     created_at: lb.createdAt,
     hostname: lb.hostname,
-    provisioning_status: state,
-    operating_status: ['create_pending', 'delete_pending', 'failed'].includes(state) ? 'offline' : 'online',
+    provisioning_status: stateOf(lb),
+    operating_status: isOnline(lb) ? 'online' : 'offline',
     profile: { name: profile, family: lb.family, href: `${API}/load_balancer/profiles/${profile}` },
     is_public: lb.isPublic,
     access_mode: lb.isPublic ? 'public' : 'private',
@@ -111,7 +120,7 @@ export function memberView({ cloud, lb, pool }: InPool, member: Member): object 
     ...childView(member),
     port,
     target: lb.family === 'network' ? reference('instance', { id, name }) : { address: id },
-    health: healthOf(cloud, lb, member),
+    health: healthOf(cloud, member),
     weight: pool.spec.algorithm === 'weighted_round_robin' ? member.weight : undefined,
   };
 }
