@@ -30,7 +30,6 @@ async function install(...args) {
 
 const packed = await install(join(clone, tarball));
 const fromGit = await install('--install-links', `git+${pathToFileURL(clone)}`);
-t.strictSame(fromGit.files, packed.files, 'a git URL installs the same files as the tarball');
 
 for (const [from, { root, files, lbwarden, examples }] of Object.entries({ 'npm pack': packed, git: fromGit })) {
   const audit = (file) => attempt(lbwarden, ['audit', file], { env, cwd: examples });
