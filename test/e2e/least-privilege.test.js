@@ -17,6 +17,11 @@ const rules = [{ level: 'Metadata', users: [account('webhook'), account('agent')
 writeFileSync(auditPolicy, JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules }));
 const box = await sandbox(t, {
   apiServerFlags: [`--audit-policy-file=${auditPolicy}`, `--audit-log-path=${auditLog}`],
+  values: {
+    // The control plane's namespace does not exist yet.
+    agent: { writeNamespaces: ['default', 'fleet-heron'] },
+    policy: { exceptions: [{ name: 'probe', reason: 'These objects have an empty spec.' }] },
+  },
 });
 const { api } = box;
 
@@ -95,6 +100,71 @@ t.test('they are enough for each kind of source', async (t) => {
   }
 
   t.strictSame(refusals(), [], 'these rights were enough to create and delete each kind of source');
+});
+
+/** The status of each write that the agent's ClusterRole allows on sources, as a dry run in its name. */
+async function writesAsAgent(namespace) {
+  const named = (object, name = 'probe') => ({ ...object, metadata: { namespace, name } });
+  const source = (apiVersion, kind) => named({ apiVersion, kind, spec: {} });
+  const service = named({ apiVersion: 'v1', kind: 'Service', spec: { ports: [{ port: 80 }] } });
+  const policy = named({ apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', spec: { podSelector: {} } });
+  const sources = [
+    service,
+    source('hypershift.openshift.io/v1beta1', 'HostedControlPlane'),
+    ...['AWSCluster', 'IBMVPCCluster', 'IBMPowerVSCluster'].map((kind) =>
+      source('infrastructure.cluster.x-k8s.io/v1beta2', kind),
+    ),
+  ];
+  for (const object of [...sources, policy]) if (!(await api.get(object))) await api.create(object);
+  const label = { metadata: { labels: { probe: 'a' } } };
+  const writes = [
+    ...[...sources, policy].map((object) => ['PATCH', api.objectPath(object), label]),
+    ...sources.map((object) => ['PATCH', `${api.objectPath(object)}/status`, { status: {} }]),
+    ...[service, policy].flatMap((object) => [
+      ['POST', api.collectionPath(object), named(object, 'another')],
+      ['DELETE', api.objectPath(object)],
+    ]),
+  ];
+  const asAgent = { 'impersonate-user': account('agent') };
+  return Promise.all(writes.map(([method, path, body]) => api.request(method, `${path}?dryRun=All`, body, asAgent)));
+}
+const isAccepted = ({ status }) => status < 300;
+
+t.test('outside writeNamespaces the API server refuses its writes', async (t) => {
+  await api.createNamespace('other');
+  t.ok((await writesAsAgent('fleet-heron')).every(isAccepted), 'in a listed namespace each is accepted');
+  for (const reply of await writesAsAgent('other')) {
+    t.match(reply, { status: 403, body: { message: /may not write in namespace other; .*agent\.writeNamespaces/ } });
+  }
+
+  const [, shop] = demoObjects('service');
+  const shopIn = (namespace) => ({ ...shop, metadata: { ...shop.metadata, namespace } });
+  const reportsWritesOff = (namespace) =>
+    eventually(async () => {
+      const syncs = await api.list({
+        apiVersion: 'lbwarden.dev/v1alpha1',
+        kind: 'LoadBalancerSync',
+        metadata: { namespace },
+      });
+      return JSON.stringify(syncs).includes('WritesDisabled');
+    });
+  await api.create(shopIn('other'));
+  await reportsWritesOff('other');
+  await api.delete(shopIn('other'));
+  const owned = await api.create(shopIn('fleet-heron'));
+  await eventually(async () => (await api.get(owned)).status.loadBalancer.ingress);
+
+  await box.upgrade('agent.writeNamespaces={other}');
+  await eventually(async () => (await writesAsAgent('other')).every(isAccepted));
+  t.notOk((await writesAsAgent('fleet-heron')).some(isAccepted), 'an upgrade changes the list');
+  await reportsWritesOff('fleet-heron');
+  t.strictSame(refusals(), [], 'the agent still reports outside the list, and tries nothing there that is refused');
+
+  await box.upgrade('agent.writeNamespaces=*');
+  await eventually(async () => (await writesAsAgent('fleet-heron')).every(isAccepted));
+  t.pass('"*" lifts the limit');
+  await api.delete(owned);
+  await eventually(async () => !(await api.get(owned)));
 });
 
 t.test('without writeNamespaces the agent loses its rights to write', async (t) => {

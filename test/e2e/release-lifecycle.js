@@ -9,6 +9,7 @@ import { isDenial, sendBroken, steadyApplies, TWO_REPLICAS } from './traffic.js'
 const RELEASED_KINDS = [
   'validatingwebhookconfigurations,mutatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings',
   'deployments,pods,services,secrets,configmaps,serviceaccounts,poddisruptionbudgets,customresourcedefinitions',
+  'validatingadmissionpolicies,validatingadmissionpolicybindings',
 ].join();
 
 /** The etcd revision at which an object was first deleted after `since`. */
@@ -27,6 +28,15 @@ export async function releaseLifecycle(t, helmName) {
   const release = [RELEASE, `--namespace=${NAMESPACE}`];
   const pids = () => box.webhooks().map(({ daemon }) => daemon.pid);
   const loadBalancers = async () => (await box.simulator('GET', '/sim/state')).load_balancers.map(({ id }) => id);
+  const confinement = () =>
+    box.kubectl([
+      'get',
+      'validatingadmissionpolicies',
+      '-l',
+      'app.kubernetes.io/name=lbwarden',
+      '-o',
+      'jsonpath={..expression}',
+    ]);
 
   async function withoutAFailedApply(what, judged, step) {
     const applies = steadyApplies(box.api, { judged });
@@ -49,7 +59,7 @@ export async function releaseLifecycle(t, helmName) {
 
   const firstPids = pids();
   await withoutAFailedApply('an upgrade', true, async () => {
-    await helm('upgrade', ...box.releaseArguments, '--set=warnOnly=true');
+    await helm('upgrade', ...box.releaseArguments, '--set=warnOnly=true', '--set=agent.writeNamespaces={default,b}');
     await box.settled();
   });
   t.notOk(
@@ -57,12 +67,14 @@ export async function releaseLifecycle(t, helmName) {
     'both replicas were replaced',
   );
   t.match(await sendBroken(box.api), { status: 201, warnings: [/selector/] }, 'the new values apply');
+  t.match(await confinement(), '["default","b"]', 'and the list of namespaces confines the agent');
 
   await withoutAFailedApply('a rollback', false, async () => {
     await helm('rollback', ...release, '1');
     await box.settled();
   });
   t.ok(isDenial(await sendBroken(box.api)), 'the rules are enforced again');
+  t.equal(await confinement(), '', 'and the agent is no longer confined');
 
   const { resourceVersion } = (await box.api.createNamespace('before-uninstall')).metadata;
   await withoutAFailedApply('the uninstall', false, async () => {

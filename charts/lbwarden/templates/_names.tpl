@@ -52,3 +52,11 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- end -}}
 {{- $namespaces -}}
 {{- end -}}
+
+{{/* For a list of namespaces: "enforced", or "unsupported" before Kubernetes 1.30, which has no ValidatingAdmissionPolicy. */}}
+{{- define "lbwarden.writeConfinement" -}}
+{{- $namespaces := include "lbwarden.writeNamespaces" . -}}
+{{- if and $namespaces (not (has "*" (splitList "," $namespaces))) -}}
+{{- ternary "enforced" "unsupported" (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) -}}
+{{- end -}}
+{{- end -}}

@@ -1,3 +1,29 @@
+{{/* RBAC rules that the agent needs only to manage or own load balancers. */}}
+{{- define "lbwarden.agentWriteRules" -}}
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources:
+    - awsclusters
+    - awsclusters/status
+    - ibmpowervsclusters
+    - ibmpowervsclusters/status
+    - ibmvpcclusters
+    - ibmvpcclusters/status
+  verbs: [patch]
+- apiGroups: [hypershift.openshift.io]
+  resources: [hostedcontrolplanes, hostedcontrolplanes/status]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [services/status]
+  verbs: [patch]
+# The node ports of a hosted control plane, and the policy that lets their traffic in.
+- apiGroups: [""]
+  resources: [services]
+  verbs: [create, patch, delete]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [get, list, create, patch, delete]
+{{- end -}}
+
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -29,30 +55,8 @@ rules:
     resources: [policyreports, clusterpolicyreports]
     verbs: [get, list, watch, create, update, patch, delete]
   {{- if include "lbwarden.writeNamespaces" . }}
-  # Cluster-wide even for a list of namespaces: a RoleBinding is deleted with its namespace, before the agent has
-  # dropped its finalizers there, and the namespace would never go away.
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources:
-      - awsclusters
-      - awsclusters/status
-      - ibmpowervsclusters
-      - ibmpowervsclusters/status
-      - ibmvpcclusters
-      - ibmvpcclusters/status
-    verbs: [patch]
-  - apiGroups: [hypershift.openshift.io]
-    resources: [hostedcontrolplanes, hostedcontrolplanes/status]
-    verbs: [patch]
-  - apiGroups: [""]
-    resources: [services/status]
-    verbs: [patch]
-  # The node ports of a hosted control plane, and the policy that lets their traffic in.
-  - apiGroups: [""]
-    resources: [services]
-    verbs: [create, patch, delete]
-  - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
-    verbs: [get, list, create, patch, delete]
+  # Cluster-wide even for a list of namespaces; the admission policy below keeps the agent to the list.
+  {{- include "lbwarden.agentWriteRules" . | nindent 2 }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -68,3 +72,47 @@ rules:
     resources: [leases]
     resourceNames: [{{ include "lbwarden.fullname" . }}-agent]
     verbs: [get, update]
+{{- /*
+RoleBindings cannot confine the agent. One is deleted with its namespace before the agent has dropped its finalizers
+there, so the namespace would never go away, and Helm cannot create one in a namespace that does not exist yet.
+*/}}
+{{- if eq (include "lbwarden.writeConfinement" .) "enforced" }}
+{{- $name := printf "%s-agent" (include "lbwarden.fullname" .) }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "lbwarden.clusterMetadata" (list . "agent") | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  # Helm 4 and Argo CD compare this field as a whole, so the API server's defaults are spelled out.
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      {{- range include "lbwarden.agentWriteRules" . | fromYamlArray }}
+      - apiGroups: {{ toJson .apiGroups }}
+        apiVersions: ["*"]
+        resources: {{ toJson .resources }}
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      {{- end }}
+  matchConditions:
+    - name: is-the-agent
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  validations:
+    - expression: request.namespace in {{ include "lbwarden.writeNamespaces" . | splitList "," | toJson }}
+      reason: Forbidden
+      messageExpression: >-
+        'the lbwarden agent may not write in namespace ' + request.namespace +
+        '; to allow it, add the namespace to the chart value agent.writeNamespaces'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "lbwarden.clusterMetadata" (list . "agent") | nindent 2 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}
