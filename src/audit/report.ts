@@ -87,6 +87,11 @@ export function exitStatus(report: Report): 0 | 1 | 2 {
 export const objectText = ({ kind, namespace, name }: Resource): string =>
   `${kind} ${namespace === '' ? name : `${namespace}/${name}`}`;
 
+/** One note about all of `resources`, or none if there are none. It names the first and counts the rest. */
+export function noteOn([first, ...rest]: Resource[], sentence: (names: string) => string): string[] {
+  return first ? [sentence(objectText(first) + (rest.length > 0 ? ` and ${rest.length} more` : ''))] : [];
+}
+
 /** `file:line:column`, as far as it is known. */
 export const locationText = ({ file, line, column }: Location): string =>
   [file, line, column].filter((part) => part !== undefined).join(':');

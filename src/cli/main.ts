@@ -6,6 +6,7 @@ const COMMANDS: Record<string, string> = {
   webhook: 'Serve the mutating and validating admission webhooks',
   agent: 'Sync load balancers and audit the cluster in the background',
   audit: 'Run the rules over files, standard input or the live cluster',
+  exposure: 'List every listener: who can connect, and which backends answer',
   plan: 'Show what the agent would change in the cloud, and write nothing',
   release: "Drop lbwarden's finalizers and keep the load balancers",
   rules: 'List the rules, or explain one',

@@ -7,6 +7,7 @@ import t from 'tap';
 import { findOnPath } from '../../src/sandbox/run.ts';
 import { audit, folderWith } from './cli.js';
 import { BAD_OPERATOR, BOOTSTRAP, cluster, exceptionFor, machine, NO_MACHINE, yaml } from './objects.js';
+import { awsOn443, hosted, IBM, node, service } from './sources.js';
 
 const executablePath =
   process.env.CHROMIUM_PATH ?? ['chromium', 'chromium-browser', 'google-chrome'].map(findOnPath).find(Boolean);
@@ -45,29 +46,57 @@ t.test('totals, filters and pictures', options, async (t) => {
   const page = await reportOf(t, files, '--policy', 'policy.yaml');
   const names = (section) => texts(page, `#${section} h3`).then((all) => all.join(' ').replaceAll('default/', ''));
 
-  t.same(await texts(page, '#verdict, #totals dd'), ['Failed', '16', '1', '1', '1', '0']);
+  t.same(await texts(page, '#status, #totals dd'), ['Failed', '16', '1', '1', '1', '0']);
   t.equal(await names('findings'), 'bad idle old');
-  t.equal(await names('clusters'), 'bad idle old good');
+  t.equal(await names('sources'), 'bad idle old good');
   await page.getByLabel('Severity').selectOption('skipped');
   t.match(await texts(page, '.finding'), [/old.*Exception: ticket 7/]);
   await page.getByRole('button', { name: 'Clear' }).click();
   await page.locator('#findings h3', { hasText: 'bad' }).waitFor();
   await page.locator('#rules').getByRole('button', { name: NO_MACHINE }).click();
-  t.same([await names('findings'), await names('clusters')], ['idle', 'idle']);
-  t.match(await texts(page, '.listener.warning'), [/tcp 22.*0 of 1/s]);
+  t.same([await names('findings'), await names('sources')], ['idle', 'idle']);
+  t.match(await texts(page, '.listener.warning'), [/22\/tcp.*0 of 1/s]);
 
   await page.getByLabel('Rule').selectOption('');
   await page.getByLabel('Search').fill('GOOD-boot');
-  t.same([await names('findings'), await names('clusters')], ['', 'good']);
+  t.same([await names('findings'), await names('sources')], ['', 'good']);
   const traced = async (port) => {
-    await page.locator('.listener', { hasText: `tcp ${port}` }).hover();
-    return (await texts(page, '.machine.traced title')).map((title) => title.split('\n')[0]);
+    await page.locator('.listener', { hasText: `${port}/tcp` }).hover();
+    return (await texts(page, '.backend.traced title')).map((title) => title.split('\n')[0]);
   };
   t.same(await traced(22), ['good-bootstrap']);
   t.same(await traced(6443), ['good-control-plane']);
-  t.equal(await page.locator('.machine').count(), 8);
+  t.equal(await page.locator('.backend').count(), 8);
   await page.getByRole('button', { name: 'Show all 11 machines' }).click();
-  t.equal(await page.locator('.machine.idle').count(), 9);
+  t.equal(await page.locator('.backend.idle').count(), 9);
+});
+
+t.test('the table and the pictures show the desired state of every kind', options, async (t) => {
+  const objects = [
+    service('inner', { annotations: { [`${IBM}-ip-type`]: 'private' }, ranges: ['10.0.0.0/8'] }),
+    node('n1', '10.0.0.1'),
+    ...hosted('egret', ['192.0.2.0/24']),
+    ...awsOn443('owned', 'nlb', 'lbwarden'),
+    ...awsOn443('classic', 'classic'),
+  ];
+  const page = await reportOf(t, { 'in/a.yaml': yaml(...objects), 'p.yaml': exceptionFor('x') }, '--policy', 'p.yaml');
+  t.match(await texts(page, '#listeners tbody tr'), [
+    /^clusters-egret\/egret.*public443\/tcpAPI192\.0\.2\.0\/24/,
+    /^default\/owned.*public6443\/tcp/,
+    /^default\/classic.*public443\/tcp/,
+    /^default\/inner.*private443\/tcp10\.0\.0\.0\/8n1/,
+  ]);
+  t.equal(await page.locator('.source').count(), 4, 'the hosted cluster counts once');
+  const boxes = (name) => page.locator('.source', { hasText: name }).locator('g title').allTextContents();
+  t.match((await boxes('default/owned')).join(), '\npublic,6443/tcp · Kubernetes API');
+  t.match((await boxes('default/inner')).join(), /^n1\n10\.0\.0\.1,.*\nprivate,443\/tcp/);
+  t.match(
+    (await boxes('egret')).join(),
+    'oauthserver.egret.example.com\nSNI route on 443/tcp to Service oauth-openshift',
+  );
+  t.match(await texts(page, '#exceptions tbody tr'), [/name=x.*ticket 7Neverunused in this audit/]);
+  await page.getByLabel('Search').fill('private 443');
+  t.match(await texts(page, '#listeners h2'), ['1 that match, out of 4']);
 });
 
 t.test("users' text stays text in the page and in XML", options, async (t) => {
@@ -78,7 +107,7 @@ t.test("users' text stays text in the page and in XML", options, async (t) => {
   };
   const page = await reportOf(t, files, '--warn-only');
   t.same(await texts(page, '#modes'), ['every error only warns']);
-  t.same(await texts(page, '#verdict, #clusters h3'), ['Incomplete', `default/${odd}`]);
+  t.same(await texts(page, '#status, #sources h3'), ['Incomplete', `default/${odd}`]);
   t.match(await texts(page, '#problems li'), ['in/<i>.json:1']);
   t.equal(await page.locator('i').count(), 0);
 

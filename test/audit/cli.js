@@ -19,16 +19,18 @@ export function folderWith(files) {
   return folder;
 }
 
-/** Runs the built `lbwarden audit`, with no kubeconfig unless `env` names one. */
-export function audit(args, { input = '', cwd, env } = {}) {
+/** Runs the built `lbwarden`, with no kubeconfig unless `env` names one. */
+export function lbwarden(args, { input = '', cwd, env } = {}) {
   return new Promise((done) => {
     const options = { cwd, env: { HOME: scratch, ...env }, maxBuffer: 1 << 28 };
-    const child = execFile(process.execPath, [LBWARDEN, 'audit', ...args], options, (_, stdout, stderr) =>
+    const child = execFile(process.execPath, [LBWARDEN, ...args], options, (_, stdout, stderr) =>
       done({ status: child.exitCode, stdout, stderr }),
     );
     child.stdin.on('error', () => {}).end(input);
   });
 }
+
+export const audit = (args, options) => lbwarden(['audit', ...args], options);
 
 /** The JSON output, with the exit status and standard error. */
 export async function auditJson(args, options) {

@@ -1,7 +1,10 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { load } from 'js-yaml';
 import t from 'tap';
 import { showProgress } from '../../src/audit/progress.ts';
-import { audit, auditJson, folderWith } from './cli.js';
+import { RULES } from '../../src/rules/catalogue.ts';
+import { audit, auditJson, folderWith, LBWARDEN } from './cli.js';
 import {
   BAD_OPERATOR,
   BOOTSTRAP,
@@ -16,6 +19,7 @@ import {
 } from './objects.js';
 
 t.setTimeout(600_000);
+const UPDATE_ONLY = RULES.find(({ when }) => when === 'update').id;
 const FILE = 'my fleet/a#1.yaml';
 const text = yaml(
   cluster('bad', BAD_OPERATOR),
@@ -76,6 +80,61 @@ t.test('sarif', async (t) => {
   t.equal(new Set(prints(results)).size, 3);
 });
 
+t.test('sarif that GitHub takes as it is meant', async (t) => {
+  const sarif = async (input) => JSON.parse((await audit(['-', '-o', 'sarif'], { input })).stdout).runs[0];
+  const rendered = `---\n# Source: fleet/templates/cluster.yaml\n${yaml(cluster('{0}[a](b)', BAD_OPERATOR))}`;
+  const { results, tool } = await sarif(rendered);
+  const result = results.find(({ ruleId }) => ruleId === SYNTAX);
+  t.match(result.message.text, 'default/{{0}}[a\\](b)');
+  t.same(Object.keys(result.partialFingerprints), ['lbwardenFinding/v1']);
+  t.match(result.locations[0].physicalLocation, {
+    artifactLocation: { uri: 'fleet/templates/cluster.yaml' },
+    region: { startLine: 1 },
+  });
+  for (const { id, help } of tool.driver.rules) if (/[{}]/.test(help.text.replace(/\{\{|\}\}/g, ''))) t.fail(id);
+  t.match((await sarif('a: [')).invocations, [{ executionSuccessful: false }], 'nothing at all was read');
+});
+
+t.test('every format lists the exceptions, and marks the expired and the unused', async (t) => {
+  const exceptions = [
+    { name: 'bad', reason: 'lapsed', expires: '2020-02-29' },
+    { name: 'old', reason: 'current', expires: '2999-01-01T10:00:00Z' },
+    { name: 'gone', reason: 'forgotten' },
+    { user: 'velero', reason: 'restores' },
+    { rule: UPDATE_ONLY, reason: 'edits' },
+  ];
+  const folder = folderWith({ 'a.yaml': text, 'policy.yaml': yaml({ exceptions }) });
+  const output = async (format) =>
+    (await audit(['a.yaml', '--policy', 'policy.yaml', '-o', format], { cwd: folder })).stdout;
+  const json = JSON.parse(await output('json'));
+  t.strictSame(
+    json.exceptions.map(({ status, expires, findings }) => [status, expires, findings]),
+    [
+      ['expired', '2020-02-29', 0],
+      ['used', '2999-01-01T10:00:00Z', 1],
+      ['unused', null, 0],
+      ['not-evaluated', null, 0],
+      ['not-evaluated', null, 0],
+    ],
+  );
+  t.match(json.skipped, [{ reason: 'current', expires: '2999-01-01T10:00:00Z' }]);
+  for (const format of ['text', 'sarif', 'junit', 'openreports']) {
+    const stdout = await output(format);
+    t.match(stdout, 'expired: name=bad; expires 2020-02-29; reason: lapsed', format);
+    t.match(stdout, 'unused in this audit: name=gone; expires never; reason: forgotten', format);
+  }
+});
+
+t.test('a full disk gives one line and status 2', { skip: !existsSync('/dev/full') }, async (t) => {
+  const shell = (script) =>
+    spawnSync('sh', ['-c', script, process.execPath, LBWARDEN, FILE], { cwd, encoding: 'utf8' });
+  const failure = { status: 2, stderr: /^lbwarden: cannot write to standard output: .*\n$/ };
+  t.match(shell('"$0" "$1" audit "$2" > /dev/full'), failure);
+  t.match(shell('"$0" "$1" exposure "$2" > /dev/full'), failure);
+  t.match(shell('ulimit -f 1; "$0" "$1" audit "$2" -o html > cut.html'), failure, 'in the middle of the last write');
+  t.match(shell('"$0" "$1" audit "$2" -o sarif | true'), { stderr: /^$/ }, 'a closed pipe is not an error');
+});
+
 t.test('junit', async (t) => {
   t.match(
     (await run('junit', 'broken.yaml')).stdout,
@@ -93,6 +152,18 @@ t.test('openreports', async (t) => {
     { summary: { warn: 1 } },
     { kind: 'ClusterReport', summary: { error: 1 } },
   ]);
+});
+
+t.test('openreports is YAML that reads back as it was written', async (t) => {
+  const names = ['no', 'Null', '1e3', '0o7', 'a: b #c', '"\\', '- x', ' a ', 'a\nb\u0085', 'é😀'];
+  const input = JSON.stringify(names.map((name) => cluster(name, BAD_OPERATOR)));
+  const { stdout } = await audit(['-', '-o', 'openreports'], { input });
+  t.strictSame(
+    load(stdout).items.map(({ scope }) => scope.name),
+    names,
+  );
+  t.match(stdout, 'name: "no"', 'kubectl reads YAML 1.1');
+  t.strictSame(load((await audit(['-', '-o', 'openreports'], { input: yaml(cluster('good')) })).stdout).items, []);
 });
 
 t.test('the exit status', async (t) => {

@@ -1,4 +1,5 @@
 // The formats of `lbwarden audit`. Only the chosen one is loaded.
+import type { DesiredContext } from '../../desired/state.ts';
 import { printable } from '../../model/text.ts';
 import { problemText, type AuditSettings, type Report } from '../report.ts';
 import { writeOutput, type Text } from './write.ts';
@@ -17,8 +18,14 @@ export type Format = keyof typeof RENDERERS;
 export const FORMATS = Object.keys(RENDERERS) as Format[];
 
 /** The `picture` setting that an audit needs for this format. */
-export async function pictureFor(format: Format): Promise<AuditSettings['picture']> {
-  return format === 'html' ? (await import('../picture.ts')).pictureOf : undefined;
+export async function pictureFor(
+  format: Format,
+  context: Omit<DesiredContext, 'inventory'>,
+): Promise<AuditSettings['picture']> {
+  if (format !== 'html') return undefined;
+  const { pictureOf } = await import('../picture.ts');
+  const { now, settings } = context;
+  return (resource, inventory) => pictureOf(resource, { inventory, now, settings });
 }
 
 /** Writes the report to standard output, and its notes and problems to standard error. */

@@ -1,76 +1,111 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
 import { RULES } from '../../rules/catalogue.ts';
 import type { Policy } from '../../rules/policy.ts';
-import { exitStatus, locationText, resultOf, problemText, totalsOf, type Report } from '../report.ts';
+import { exceptionUses, justificationOf, scopeText, statusText } from '../exceptions.ts';
+import { countedOnce } from '../exposure/sources.ts';
+import type { Picture } from '../picture.ts';
+import { clusterText, exitStatus, locationText, problemText, resultOf, totalsOf, type Report } from '../report.ts';
 import diagram from './page/diagram.js' with { type: 'text' };
+import elements from './page/elements.js' with { type: 'text' };
 import script from './page/page.js' with { type: 'text' };
 import style from './page/page.css';
 import template from './page/page.html';
+import type { Text } from './write.ts';
 
-/** One file that loads nothing. Findings travel as data, and the page draws a screenful at a time. */
-export function renderHtml(report: Report): string[] {
-  const summary = totalsOf(report);
-  const code = `${diagram}\n${script}`;
-  const policy = `default-src 'none'; img-src data:; style-src ${source(style)}; script-src ${source(code)}`;
-  const verdict = verdictOf(report);
+/** One file that loads nothing. The findings are embedded as data, and the page draws one screenful at a time. */
+export function* renderHtml(report: Report): Text {
+  const code = [elements, diagram, script].join('\n');
+  const status = statusOf(report);
   const markup: Record<string, string | number> = {
-    ...summary,
-    policy,
+    ...totalsOf(report),
+    csp: `default-src 'none'; img-src data:; style-src ${cspHash(style)}; script-src ${cspHash(code)}`,
     style,
     code,
-    data: scriptData(dataOf(report)),
-    verdict,
-    verdictClass: verdict.toLowerCase().replace(' ', '-'),
-    scope: escapeHtml(printable(report.scope)),
+    status,
+    statusClass: status.toLowerCase().replace(' ', '-'),
+    scope: markupOf(report.cluster ? `${report.scope}: ${clusterText(report.cluster)}` : report.scope),
     time: `${new Date(report.time).toISOString().slice(0, 16).replace('T', ' ')} UTC`,
-    version: escapeHtml(report.version),
-    rules: escapeHtml(policyText(report.policy)),
+    version: markupOf(report.version),
+    rules: markupOf(policyText(report.policy)),
     failOn: report.failOn === 'error' ? 'any error' : 'any error or warning',
   };
-  return [template.replace(/\{\{(\w+)\}\}/g, (_, name: string) => String(markup[name]))];
+  // Splitting on a group leaves the names at the odd positions.
+  for (const [index, part] of template.split(/\{\{(\w+)\}\}/).entries()) {
+    if (index % 2 === 0) yield part;
+    else if (part === 'data') yield* dataOf(report);
+    else yield String(markup[part]);
+  }
 }
 
-/** A pass means little to an auditor who cannot see which rules were loosened. */
+/** An auditor needs to see which rules the policy loosened to know what a pass means. */
 function policyText({ modes, warnOnly }: Policy): string {
   const changes = Array.from(modes, ([rule, mode]) => `${rule}: ${mode}`);
   if (warnOnly) changes.unshift('every error only warns');
   return changes.length === 0 ? `all ${RULES.length}, at their defaults` : changes.join('; ');
 }
 
-function verdictOf(report: Report): string {
+function statusOf(report: Report): string {
   const status = exitStatus(report);
   if (status === 0) return report.objects.length === 0 ? 'Nothing evaluated' : 'Passed';
   return status === 1 ? 'Failed' : 'Incomplete';
 }
 
-function dataOf({ objects, problems }: Report): object {
-  const used = new Set(objects.flatMap(({ findings }) => findings.map(({ rule }) => rule)));
-  return {
-    rules: RULES.filter(({ id }) => used.has(id)).map(({ id, summary, reason }) => ({ id, summary, reason })),
-    problems: problems.map(problemText),
-    objects: objects
-      .filter(({ findings, picture }) => findings.length > 0 || picture)
-      .map(({ resource: { kind, namespace, name }, file, findings, picture }) => ({
-        kind,
-        namespace,
-        name,
-        file,
-        picture,
-        findings: findings.map((finding) => {
-          const { rule, field, message, fix, skipped } = finding;
-          const [outcome, place] = [resultOf(finding), locationText(finding)];
-          return { rule, outcome, field, message, fix, place, exception: skipped?.reason };
-        }),
-      })),
+/** One JSON object. What most sources of a fleet have in common is written once, in `shared`, and named by index. */
+function* dataOf(report: Report): Text {
+  const { objects, problems, notes, policy } = report;
+  const shared = new Map<string, number>();
+  const share = (value: unknown): number => {
+    const text = scriptJson(value);
+    return shared.get(text) ?? shared.set(text, shared.size).size - 1;
   };
+  const compact = ({ caption, backendKind, loadBalancers, backends }: Picture): object => ({
+    about: share({ caption, backendKind }),
+    loadBalancers: loadBalancers.map(({ name, ...rest }) => [name, share(rest)]),
+    backends: backends.map(({ name, detail }) => [name, detail]),
+  });
+  const withPicture = objects.filter(({ picture }) => picture);
+  const pictured = new Set(countedOnce(withPicture, 'HostedControlPlane'));
+  const broken = new Set<string>();
+
+  yield '{"objects":[';
+  let comma = '';
+  for (const object of objects) {
+    const picture = object.picture && pictured.has(object) ? compact(object.picture) : undefined;
+    if (!picture && object.findings.length === 0) continue;
+    const findings = object.findings.map((finding) => {
+      const { rule, field, message, fix, helmSource } = finding;
+      broken.add(rule);
+      const [result, exception] = [resultOf(finding), justificationOf(finding, policy)];
+      return [share({ rule, result, field, fix, exception }), message, helmSource ?? locationText(finding)];
+    });
+    const { kind, namespace, name } = object.resource;
+    yield comma + scriptJson({ kind, namespace, name, file: share(object.file ?? ''), picture, findings });
+    comma = ',';
+  }
+  yield '],"shared":[';
+  for (const [text, index] of shared) yield index === 0 ? text : `,${text}`;
+  const rest = {
+    rules: RULES.filter(({ id }) => broken.has(id)).map(({ id, summary, reason }) => ({ id, summary, reason })),
+    exceptions: exceptionUses(report).map((use) => ({ ...use, scope: scopeText(use), use: statusText(use) })),
+    problems: problems.map(problemText),
+    notes,
+  };
+  yield `],${scriptJson(rest).slice(1)}`;
 }
 
-/** With no `<` left, no text can end the script element that holds it. */
-function scriptData(data: object): string {
-  const json = JSON.stringify(data, (_, value: unknown) => (typeof value === 'string' ? printable(value) : value));
-  return json.replaceAll('<', '\\u003c');
+/** Matches JSON that may hold a control character, escaped or not, or a `<`. */
+const NEEDS_CARE = /[\\<\u007f-\u009f\u061c-\uffff]/;
+
+/** Control characters are spelled out. With no `<` left, no text can end the script element that holds it. */
+function scriptJson(value: unknown): string {
+  const json = JSON.stringify(value);
+  if (!NEEDS_CARE.test(json)) return json;
+  const spelled = JSON.stringify(value, (_, part: unknown) => (typeof part === 'string' ? printable(part) : part));
+  return spelled.replaceAll('<', '\\u003c');
 }
 
-const source = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+const markupOf = (text: string): string => escapeHtml(printable(text));
+
+const cspHash = (text: string): string => `'sha256-${hash('sha256', text, 'base64')}'`;

@@ -14,7 +14,7 @@ interface AuditOptions extends InputOptions, RuleOptions {
 }
 
 const EXAMPLES = `
-Exit status: 0 no error; 1 errors found; 2 something could not be judged.
+Exit status: 0 no error; 1 errors found; 2 something could not be evaluated.
 
 Examples:
   lbwarden audit clusters/
@@ -36,11 +36,12 @@ export function define(command: Command): void {
 
 async function run(paths: string[], options: AuditOptions): Promise<void> {
   const progress = showProgress(process.stderr);
+  const now = Date.now();
   const settings: AuditSettings = {
     policy: await loadPolicy(options),
     providerIdFormat: options.providerIdFormat,
-    now: Date.now(),
-    picture: await pictureFor(options.output),
+    now,
+    picture: await pictureFor(options.output, { now }),
     progress: progress.update,
   };
   const audit = readInputs(paths, options, progress.update).then((inputs) => auditInputs(inputs, settings));

@@ -3,6 +3,10 @@ declare module '*/page/diagram.js' {
   const text: string;
   export default text;
 }
+declare module '*/page/elements.js' {
+  const text: string;
+  export default text;
+}
 declare module '*/page/page.js' {
   const text: string;
   export default text;

@@ -1,5 +1,5 @@
 /* global document */
-// Draws one cluster: load balancers, their listeners, and the machines that each listener gets.
+// Draws one source: its load balancers, their listeners, and the machines or nodes that each listener reaches.
 
 const WIDTH = 1040;
 const TOP = 26;
@@ -8,7 +8,7 @@ const ROW_HEIGHT = 54;
 const COLUMNS = {
   loadBalancer: { x: 1, width: 300, title: 'Load balancers' },
   listener: { x: 341, width: 310, title: 'Listeners' },
-  machine: { x: 739, width: 300, title: 'Machines' },
+  backend: { x: 739, width: 300 },
 };
 /** Generous averages, as text cannot be measured before it is on the page. */
 const CHARACTER_WIDTH = { first: 8.4, second: 6.4 };
@@ -49,24 +49,24 @@ function edge(from, to) {
 }
 
 const isUnder = (finding, field) => field !== undefined && `${finding.field}.`.startsWith(`${field}.`);
-const toneOf = (findings) => ['error', 'warning'].find((tone) => findings.some(({ outcome }) => outcome === tone));
+const toneOf = (findings) => ['error', 'warning'].find((tone) => findings.some(({ result }) => result === tone));
 
-/** At most `limit` machines are drawn: those that a listener gets come first. */
-export function diagram({ loadBalancers, machines }, findings, limit) {
+/** At most `limit` backends are drawn. Those that a listener reaches come first. */
+export function diagram({ loadBalancers, backends, backendKind }, findings, limit) {
   const listeners = loadBalancers.flatMap((loadBalancer) => loadBalancer.listeners);
   const matched = new Set(listeners.flatMap(({ members }) => members));
-  const shown = [...new Set([...matched, ...machines.keys()])].slice(0, limit);
+  const shown = [...new Set([...matched, ...backends.keys()])].slice(0, limit);
   const rows = Math.max(listeners.length, shown.length);
   const yOf = (row, of) => TOP + (row + (rows - of) / 2) * ROW_HEIGHT;
 
-  const machineBoxes = new Map(
+  const backendBoxes = new Map(
     shown.map((index, row) => {
-      const classes = ['machine', !matched.has(index) && 'idle'];
+      const classes = ['backend', !matched.has(index) && 'idle'];
       const flag = matched.has(index) ? '' : 'no listener';
-      return [index, box(COLUMNS.machine, yOf(row, shown.length), { ...machines[index], flag, classes })];
+      return [index, box(COLUMNS.backend, yOf(row, shown.length), { ...backends[index], flag, classes })];
     }),
   );
-  const boxes = [...machineBoxes.values()];
+  const boxes = [...backendBoxes.values()];
   const edges = [];
   let row = 0;
   for (const loadBalancer of loadBalancers) {
@@ -75,30 +75,39 @@ export function diagram({ loadBalancers, machines }, findings, limit) {
     );
     const y = yOf(row + (loadBalancer.listeners.length - 1) / 2, listeners.length);
     const source = box(COLUMNS.loadBalancer, y, {
-      ...loadBalancer,
+      name: loadBalancer.name,
+      detail: [loadBalancer.public ? 'public' : 'private', loadBalancer.detail].filter(Boolean).join(' · '),
       flag: toneOf(own),
       classes: ['load-balancer', toneOf(own)],
     });
     boxes.push(source);
-    for (const { name, selects, field, members } of loadBalancer.listeners) {
+    for (const { port, api, hostname, selects, field, members } of loadBalancer.listeners) {
+      const name = hostname ?? (api ? `${port} · Kubernetes API` : port);
       const tone = toneOf(findings.filter((finding) => isUnder(finding, field)));
-      const count = machines.length > 0 && `${members.length} of ${machines.length}`;
+      const count = backends.length > 0 && `${members.length} of ${backends.length}`;
       const flag = [tone, count].filter(Boolean).join(' · ');
-      const content = { name, detail: selects, flag, classes: ['listener', tone] };
+      const content = {
+        name,
+        detail: hostname ? `SNI route on ${port} to ${selects}` : selects,
+        flag,
+        classes: ['listener', tone],
+      };
       const listener = box(COLUMNS.listener, yOf(row++, listeners.length), content);
       boxes.push(listener);
       edges.push(edge(source, listener));
-      for (const index of members) if (machineBoxes.has(index)) edges.push(edge(listener, machineBoxes.get(index)));
+      for (const index of members) if (backendBoxes.has(index)) edges.push(edge(listener, backendBoxes.get(index)));
     }
   }
 
-  const label = listeners.map(({ name, members }) => `${name} gets ${members.length} of the machines`).join('; ');
+  const label = listeners
+    .map(({ port, hostname = port, members }) => `${hostname} reaches ${members.length} of the ${backendKind}`)
+    .join('; ');
   const root = svg('svg', { viewBox: `0 0 ${WIDTH} ${TOP + rows * ROW_HEIGHT - 8}`, role: 'img', 'aria-label': label });
-  for (const { x, title } of Object.values(COLUMNS)) root.append(svg('text', { x, y: 14, class: 'column' }, title));
-  if (machines.length === 0) {
-    root.append(
-      svg('text', { x: COLUMNS.machine.x, y: yOf(0, 1) + 26, class: 'second' }, 'None among the audited objects'),
-    );
+  const backendTitle = backendKind === 'nodes' ? 'Nodes' : 'Machines';
+  for (const { x, title = backendTitle } of Object.values(COLUMNS))
+    root.append(svg('text', { x, y: 14, class: 'column' }, title));
+  if (backends.length === 0) {
+    root.append(svg('text', { x: COLUMNS.backend.x, y: yOf(0, 1) + 26, class: 'second' }, 'None found'));
   }
   for (const { element } of [...edges, ...boxes]) root.append(element);
   traceOnHover(root, boxes, edges);

@@ -1,41 +1,54 @@
-/* global document, window, Option, diagram */
-// Runs in the report, after diagram.js. Users' text enters the page as text nodes only.
+/* global document, Option, badge, diagram, html, number, pagedSection, soft, tableRow, withCode */
+// Runs in the report, in one module with elements.js and diagram.js.
 
-const PAGE_SIZE = { problems: 20, findings: 20, clusters: 10 };
-/** Printing lays out every row at once, which a browser cannot do for a whole fleet. The heading says what is left out. */
-const PRINT_SIZE = { problems: 2000, findings: 2000, clusters: 300 };
-const MACHINES_AT_FIRST = 8;
-const OUTCOMES = ['error', 'warning', 'skipped'];
+const BACKENDS_AT_FIRST = 8;
+const BACKENDS_IN_TABLE = 3;
+const RESULTS = ['error', 'warning', 'skipped'];
 
-const { rules, problems, objects } = JSON.parse(document.getElementById('data').textContent);
+const data = JSON.parse(document.getElementById('data').textContent);
+const { rules, exceptions, problems, notes, shared } = data;
 const form = document.getElementById('filters');
-const number = (value) => value.toLocaleString('en');
-const rank = ({ outcome }) => OUTCOMES.indexOf(outcome);
-const worst = (object) => object.findings.reduce((least, finding) => Math.min(least, rank(finding)), OUTCOMES.length);
+const rank = ({ result }) => RESULTS.indexOf(result);
+const worst = (object) => object.findings.reduce((least, finding) => Math.min(least, rank(finding)), RESULTS.length);
 const nameOf = ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name);
+const accessOf = (loadBalancer) => (loadBalancer.public ? 'public' : 'private');
 
-for (const object of objects) {
-  const machines = object.picture?.machines.map(({ name }) => name) ?? [];
-  const loadBalancers = object.picture?.loadBalancers.map(({ name }) => name) ?? [];
-  object.text = [object.kind, nameOf(object), object.file].join(' ').toLowerCase();
-  object.pictureText = [object.text, ...loadBalancers, ...machines].join(' ').toLowerCase();
-  for (const finding of object.findings) {
-    const { rule, field, message, exception } = finding;
-    Object.assign(finding, { object, text: [object.text, rule, field, message, exception].join(' ').toLowerCase() });
-  }
+/** Replaces the indexes into `shared` with what they name. */
+function expand(object) {
+  const { picture } = object;
+  object.file = shared[object.file];
+  object.findings = object.findings.map(([common, message, place]) => ({ object, message, place, ...shared[common] }));
+  object.picture = picture && {
+    ...shared[picture.about],
+    loadBalancers: picture.loadBalancers.map(([name, common]) => ({ name, ...shared[common] })),
+    backends: picture.backends.map(([name, detail]) => ({ name, detail })),
+  };
+  return object;
 }
+
+const objects = data.objects.map(expand);
 const findings = objects.flatMap((object) => object.findings).sort((a, b) => rank(a) - rank(b));
-const clusters = objects.filter(({ picture }) => picture).sort((a, b) => worst(a) - worst(b));
+const sources = objects.filter(({ picture }) => picture).sort((a, b) => worst(a) - worst(b));
+const listeners = objects
+  .flatMap((object) =>
+    (object.picture?.loadBalancers ?? []).flatMap((loadBalancer) =>
+      loadBalancer.listeners
+        .filter(({ hostname }) => !hostname)
+        .map((listener) => ({ object, loadBalancer, listener })),
+    ),
+  )
+  .sort((a, b) => b.loadBalancer.public - a.loadBalancer.public);
 
-function html(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter(Boolean));
-  return element;
+const namesOf = (list) => list.map(({ name }) => name);
+const reachedBy = ({ object, listener }) => listener.members.map((index) => object.picture.backends[index].name);
+const objectWords = (object) => [object.kind, nameOf(object), object.file];
+const findingWords = (it) => [...objectWords(it.object), it.rule, it.field, it.message, it.exception];
+const sourceWords = (it) => [...objectWords(it), ...namesOf(it.picture.loadBalancers), ...namesOf(it.picture.backends)];
+function listenerWords(row) {
+  const { object, loadBalancer, listener } = row;
+  const { port, clients, selects } = listener;
+  return [...objectWords(object), loadBalancer.name, accessOf(loadBalancer), port, clients, selects, ...reachedBy(row)];
 }
-const badge = (tone, text) => html('span', { className: `badge ${tone}` }, text);
-const soft = (text) => html('span', { className: 'soft' }, text);
-/** The catalogue marks code with backticks. */
-const withCode = (text) => text.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));
 
 function ruleLink(rule) {
   const onclick = () => {
@@ -56,11 +69,11 @@ function heading(object, ...last) {
   );
 }
 
-function findingRow({ object, outcome, rule, field, message, fix, place, exception }) {
+function findingRow({ object, result, rule, field, message, fix, place, exception }) {
   return html(
     'article',
     { className: 'finding' },
-    badge(outcome, outcome),
+    badge(result, result),
     heading(object, ruleLink(rule)),
     html('p', {}, html('code', { className: 'soft' }, `${field}: `), message),
     html('p', {}, soft('Fix: '), fix),
@@ -70,91 +83,78 @@ function findingRow({ object, outcome, rule, field, message, fix, place, excepti
 }
 
 const tally = (list) =>
-  OUTCOMES.map((outcome) => [outcome, list.filter((it) => it.outcome === outcome).length]).filter(
-    ([, count]) => count > 0,
-  );
+  RESULTS.map((result) => [result, list.filter((it) => it.result === result).length]).filter(([, count]) => count > 0);
 
-function clusterCard(cluster) {
-  const { picture, findings: own, file } = cluster;
-  const badges = tally(own).map(([outcome, count]) =>
-    badge(outcome, `${count} ${outcome}${count > 1 && outcome !== 'skipped' ? 's' : ''}`),
+function listenerRow(row) {
+  const { object, loadBalancer, listener } = row;
+  const names = reachedBy(row);
+  const more = names.length > BACKENDS_IN_TABLE ? ` and ${number(names.length - BACKENDS_IN_TABLE)} more` : '';
+  return tableRow(
+    [nameOf(object), soft(object.kind)],
+    loadBalancer.name,
+    badge(loadBalancer.public ? 'public' : 'skipped', accessOf(loadBalancer)),
+    [html('code', {}, listener.port), listener.api && soft('API')],
+    listener.clients,
+    [names.slice(0, BACKENDS_IN_TABLE).join(', ') + more || 'None found', soft(listener.selects)],
   );
+}
+
+function exceptionRow({ scope, reason, expires, status, use }) {
+  const tone = { expired: 'error', unused: 'warning' }[status] ?? 'skipped';
+  return tableRow(html('code', {}, scope), reason, expires ?? 'Never', badge(tone, use));
+}
+
+function sourceCard(source) {
+  const { picture, findings: own, file } = source;
+  const badges = tally(own).map(([result, count]) =>
+    badge(result, `${count} ${result}${count > 1 && result !== 'skipped' ? 's' : ''}`),
+  );
+  const caption = picture.loadBalancers.length > 0 ? picture.caption : 'Its spec asks for no load balancer.';
   const card = html(
     'article',
-    { className: 'cluster card' },
-    heading(cluster, ...(badges.length > 0 ? badges : [badge('passed', 'no findings')])),
+    { className: 'source card' },
+    heading(source, ...(badges.length > 0 ? badges : [badge('passed', 'no findings')])),
+    html('p', { className: 'soft' }, [caption, file].filter(Boolean).join(' · ')),
   );
-  if (picture.loadBalancers.length === 0) {
-    card.append(
-      html('p', { className: 'soft' }, ['Its spec asks for no load balancer.', file].filter(Boolean).join(' · ')),
-    );
-    return card;
-  }
-  const figure = html('div', { className: 'figure' }, diagram(picture, own, MACHINES_AT_FIRST));
-  card.append(html('p', { className: 'soft' }, [picture.caption, file].filter(Boolean).join(' · ')), figure);
-  if (picture.machines.length > MACHINES_AT_FIRST) {
+  if (picture.loadBalancers.length === 0) return card;
+  const figure = html('div', { className: 'figure' }, diagram(picture, own, BACKENDS_AT_FIRST));
+  card.append(figure);
+  if (picture.backends.length > BACKENDS_AT_FIRST) {
     const onclick = ({ target }) => {
       figure.replaceChildren(diagram(picture, own, Infinity));
       target.remove();
     };
-    card.append(html('button', { onclick }, `Show all ${number(picture.machines.length)} machines`));
+    card.append(html('button', { onclick }, `Show all ${number(picture.backends.length)} ${picture.backendKind}`));
   }
   return card;
 }
 
-/** A section that shows one page of a list. */
-function pagedSection(id, all, render, whenEmpty) {
-  const section = document.getElementById(id);
-  let [items, start] = [all, 0];
-  function draw(from = start, size = PAGE_SIZE[id]) {
-    const page = items.slice(from, from + size);
-    const range = page.length < items.length ? `${number(from + 1)}–${number(from + page.length)} of ` : '';
-    const filtered = items.length < all.length ? ` that match, out of ${number(all.length)}` : '';
-    section.querySelector('small').textContent = `${range}${number(items.length)}${filtered}`;
-    const empty = html('p', { className: 'empty' }, all.length > 0 ? 'Nothing matches the filters.' : whenEmpty);
-    section.querySelector('.rows').replaceChildren(...(page.length > 0 ? page.map(render) : [empty]));
-    const button = (label, to) => {
-      const onclick = () => {
-        draw((start = to));
-        section.scrollIntoView();
-      };
-      return html('button', { onclick, disabled: to < 0 || to >= items.length }, label);
-    };
-    const buttons = range
-      ? [button('Previous', from - size), soft(range + number(items.length)), button('Next', from + size)]
-      : [];
-    section.querySelector('nav').replaceChildren(...buttons);
-  }
-  window.addEventListener('beforeprint', () => draw(0, PRINT_SIZE[id]));
-  window.addEventListener('afterprint', () => draw());
-  return (matching) => {
-    [items, start] = [matching, 0];
-    draw();
-  };
-}
-
-const showFindings = pagedSection('findings', findings, findingRow, 'No findings.');
-const showClusters = pagedSection(
-  'clusters',
-  clusters,
-  clusterCard,
-  'No infrastructure cluster was among the objects.',
-);
+const whenEmpty = 'No audited object asks for a load balancer.';
+const showFindings = pagedSection('findings', findings, findingRow, { whenEmpty: 'No findings.' });
+const showListeners = pagedSection('listeners', listeners, listenerRow, { whenEmpty });
+const showSources = pagedSection('sources', sources, sourceCard, { pageSize: 10, printSize: 300, whenEmpty });
 
 function applyFilters() {
-  const { words, outcome, rule, kind } = Object.fromEntries(new FormData(form));
-  const wanted = words.toLowerCase().split(/\s+/);
-  const hasWords = (text) => wanted.every((word) => text.includes(word));
+  const { words, result, rule, kind } = Object.fromEntries(new FormData(form));
+  const wanted = words.toLowerCase().split(/\s+/).filter(Boolean);
+  // An item's text is made on the first search, so that a fleet's page opens without that cost.
+  const hasWords = (item, wordsOf) =>
+    wanted.every((word) => (item.text ??= wordsOf(item).join(' ').toLowerCase()).includes(word));
   const allows = (choice, value) => choice === '' || choice === value;
   const matching = findings.filter(
-    (it) => allows(outcome, it.outcome) && allows(rule, it.rule) && allows(kind, it.object.kind) && hasWords(it.text),
+    (it) =>
+      allows(result, it.result) && allows(rule, it.rule) && allows(kind, it.object.kind) && hasWords(it, findingWords),
   );
   const flagged = new Set(matching.map(({ object }) => object));
+  const byFinding = Boolean(result || rule);
   showFindings(matching);
-  showClusters(
-    clusters.filter(
-      (it) => flagged.has(it) || (!outcome && !rule && allows(kind, it.kind) && hasWords(it.pictureText)),
+  showListeners(
+    listeners.filter((it) =>
+      byFinding ? flagged.has(it.object) : allows(kind, it.object.kind) && hasWords(it, listenerWords),
     ),
+  );
+  showSources(
+    sources.filter((it) => flagged.has(it) || (!byFinding && allows(kind, it.kind) && hasWords(it, sourceWords))),
   );
 }
 
@@ -163,8 +163,8 @@ function drawRules() {
   rows.sort((a, b) => rank(a.own[0]) - rank(b.own[0]) || b.own.length - a.own.length);
   const most = Math.max(...rows.map(({ own }) => own.length));
   for (const { id, summary, reason, own } of rows) {
-    const bars = tally(own).map(([outcome, count]) => {
-      const bar = html('span', { className: outcome, title: `${outcome}: ${number(count)}` });
+    const bars = tally(own).map(([result, count]) => {
+      const bar = html('span', { className: result, title: `${result}: ${number(count)}` });
       bar.style.width = `${(100 * count) / most}%`;
       return bar;
     });
@@ -200,8 +200,14 @@ for (const [name, values] of [
 ]) {
   form.elements[name].append(...[...new Set(values)].sort().map((value) => new Option(value)));
 }
-document.getElementById('problems').hidden = problems.length === 0;
-pagedSection('problems', problems, (problem) => html('li', {}, problem), '')(problems);
+for (const [id, items, render] of [
+  ['problems', problems, (text) => html('li', {}, text)],
+  ['notes', notes, (text) => html('li', {}, text)],
+  ['exceptions', exceptions, exceptionRow],
+]) {
+  document.getElementById(id).hidden = items.length === 0;
+  pagedSection(id, items, render)(items);
+}
 form.addEventListener('input', applyFilters);
 form.addEventListener('submit', (event) => event.preventDefault());
 // The fields are cleared only after this event.

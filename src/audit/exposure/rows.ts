@@ -1,0 +1,121 @@
+// The rows of `lbwarden exposure`: every listener, or those that a change opens, closes or alters.
+import { sep } from 'node:path';
+import type { ExposedListener, ExposedLoadBalancer } from '../../desired/exposure.ts';
+import { ANYWHERE, cidrContains } from '../../model/cidr.ts';
+import { groupBy } from '../group-by.ts';
+import { countedOnce, identityOf, type ExposedSource } from './sources.ts';
+
+/** `changed`: it both widens and narrows, or the input cannot show which. */
+export type Change = 'opened' | 'widened' | 'changed' | 'narrowed' | 'closed';
+
+export interface Row {
+  source: ExposedSource;
+  loadBalancer: ExposedLoadBalancer;
+  listener: ExposedListener;
+  change?: Change;
+  /** The old side of a listener that both sides of a change have. */
+  before?: Row;
+}
+
+/** The agent syncs the HostedControlPlane, so that one says what is exposed now. */
+export function allRows(sources: ExposedSource[]): Row[] {
+  return sorted(countedOnce(sources, 'HostedControlPlane').flatMap(rowsOf));
+}
+
+/** A change edits the HostedCluster, and its HostedControlPlane follows only later. */
+export function changedRows(sources: ExposedSource[], oldSources: ExposedSource[]): Row[] {
+  const pairs = pairSources(countedOnce(sources, 'HostedCluster'), countedOnce(oldSources, 'HostedCluster'));
+  return sorted(pairs.flatMap(([now, old]) => changesBetween(now ? rowsOf(now) : [], old ? rowsOf(old) : [])));
+}
+
+function rowsOf(source: ExposedSource): Row[] {
+  const rows: Row[] = [];
+  for (const loadBalancer of source.loadBalancers) {
+    const listeners = loadBalancer.listeners.toSorted((a, b) => a.port - b.port);
+    for (const listener of listeners) rows.push({ source, loadBalancer, listener });
+  }
+  return rows;
+}
+
+/** Public listeners first, then by namespace, name and kind. The rows of one source keep their order. */
+function sorted(rows: Row[]): Row[] {
+  const compare = (a: string, b: string): number => (a === b ? 0 : a < b ? -1 : 1);
+  return rows.sort(
+    ({ source: { resource: a }, loadBalancer: left }, { source: { resource: b }, loadBalancer: right }) =>
+      Number(right.public) - Number(left.public) ||
+      compare(a.namespace, b.namespace) ||
+      compare(a.name, b.name) ||
+      compare(a.kind, b.kind),
+  );
+}
+
+type Pair = [now: ExposedSource | undefined, old: ExposedSource | undefined];
+
+/**
+ * Overlays may define one object several times. Each definition pairs with at most one of the other side, by the
+ * longest common end of their paths, so that a new overlay counts as opening its listeners.
+ */
+function pairSources(sources: ExposedSource[], oldSources: ExposedSource[]): Pair[] {
+  const pairs: Pair[] = [];
+  const oldByIdentity = groupBy(oldSources, ({ resource }) => identityOf(resource));
+  const stepsOf = ({ file = '' }: ExposedSource): string[] => file.split(sep);
+  for (const [identity, definitions] of groupBy(sources, ({ resource }) => identityOf(resource))) {
+    const [unpaired, old] = [new Set(definitions), new Set(oldByIdentity.get(identity))];
+    oldByIdentity.delete(identity);
+    const ambiguous = unpaired.size > 1 || old.size > 1;
+    const deepest = ambiguous ? definitions.reduce((most, it) => Math.max(most, stepsOf(it).length), 0) : 0;
+    for (let depth = deepest; depth >= 0; depth--) {
+      const endOf = (source: ExposedSource): string => (depth === 0 ? '' : stepsOf(source).slice(-depth).join(sep));
+      const candidates = groupBy(old, endOf);
+      for (const source of unpaired) {
+        const match = candidates.get(endOf(source))?.shift();
+        if (!match) continue;
+        pairs.push([source, match]);
+        unpaired.delete(source);
+        old.delete(match);
+      }
+    }
+    for (const source of unpaired) pairs.push([source, undefined]);
+    for (const source of old) pairs.push([undefined, source]);
+  }
+  for (const source of [...oldByIdentity.values()].flat()) pairs.push([undefined, source]);
+  return pairs;
+}
+
+function changesBetween(rows: Row[], oldRows: Row[]): Row[] {
+  const keyOf = ({ loadBalancer, listener }: Row): string =>
+    `${listener.port}/${listener.protocol}/${loadBalancer.slot}`;
+  const old = groupBy(oldRows, keyOf);
+  const changed = rows.flatMap((row): Row[] => {
+    const before = old.get(keyOf(row))?.shift();
+    const change = before ? changeOf(row, before) : 'opened';
+    return change ? [{ ...row, change, before }] : [];
+  });
+  return [...changed, ...[...old.values()].flat().map((row): Row => ({ ...row, change: 'closed' }))];
+}
+
+function changeOf(row: Row, before: Row): Change | undefined {
+  const [widens, narrows] = [exposesMore(row, before), exposesMore(before, row)];
+  if (widens) return narrows ? 'changed' : 'widened';
+  return narrows ? 'narrowed' : undefined;
+}
+
+/** Whether `row` may admit a client, or reach a backend, that `other` does not. */
+function exposesMore(row: Row, other: Row): boolean {
+  return (row.loadBalancer.public && !other.loadBalancer.public) || admitsMore(row, other) || reachesMore(row, other);
+}
+
+/** The rules of a user's own security group are unknown, so it may admit anything that the other side does not. */
+function admitsMore({ listener, loadBalancer }: Row, other: Row): boolean {
+  const isAdmitted = (range: string): boolean => other.listener.sourceRanges.some((it) => cidrContains(it, range));
+  if (listener.sourceRanges.length > 0) return !listener.sourceRanges.every(isAdmitted);
+  const shared = other.listener.sourceRanges.length === 0 ? other.loadBalancer.securityGroups : [];
+  return !isAdmitted(ANYWHERE) && loadBalancer.securityGroups.some((group) => !shared.includes(group));
+}
+
+/** A different selector counts on both sides unless the machines in the input show its effect. */
+function reachesMore({ listener }: Row, other: Row): boolean {
+  const reached = new Set(other.listener.backends.map(({ name }) => name));
+  if (listener.backends.some(({ name }) => !reached.has(name))) return true;
+  return listener.selects !== other.listener.selects && listener.backends.length === reached.size;
+}

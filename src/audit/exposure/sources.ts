@@ -1,0 +1,91 @@
+// Which objects expose listeners. `lbwarden exposure` and the HTML report share this.
+import { exposureOf, type ExposedListener, type ExposedLoadBalancer } from '../../desired/exposure.ts';
+import { desiredState, isSource } from '../../desired/sources.ts';
+import type { DesiredContext, DesiredState } from '../../desired/state.ts';
+import { controlPlaneNamespace } from '../../model/hosted.ts';
+import { isTemplate } from '../../model/kinds.ts';
+import { keyText } from '../../model/object.ts';
+import { hasPlaceholder } from '../../model/placeholders.ts';
+import type { Resource } from '../../model/read.ts';
+import type { InputObject, InputSet, ReportProgress } from '../inputs.ts';
+
+export interface ExposedSource extends InputObject {
+  loadBalancers: ExposedLoadBalancer[];
+  ignoresSelectors: boolean;
+}
+
+/** Undefined unless lbwarden, or a controller that it knows, builds load balancers for this very object. */
+export function builtState(resource: Resource, context: DesiredContext): DesiredState | undefined {
+  const state = isTemplate(resource.kind) ? undefined : desiredState(resource, context);
+  return state?.built ? state : undefined;
+}
+
+/** AWS may name a load balancer by a hash of the cluster's name, which means nothing while that is a `${VARIABLE}`. */
+export function loadBalancersOf(resource: Resource, state: DesiredState): ExposedLoadBalancer[] {
+  const exposed = exposureOf(state);
+  if (state.cloud !== 'aws' || !hasPlaceholder(resource.namespace + resource.name)) return exposed;
+  return exposed.map((it) => (/^\w+-k8s$/.test(it.name) ? { ...it, name: '(generated)' } : it));
+}
+
+export const IGNORED_SELECTORS =
+  'the VPC provider ignores selectors, which take effect only with lbwarden.dev/sync: manage';
+
+/** Whether the source has a selector that nothing carries out, so that other machines than the selected ones may answer. */
+export function ignoresSelectors(resource: Resource, { mode, loadBalancers }: DesiredState): boolean {
+  if (mode !== 'observe' || resource.type !== 'ibm-cluster' || resource.family !== 'vpc') return false;
+  return loadBalancers.some(({ listeners }) => listeners.some(({ selector }) => selector));
+}
+
+export function exposedSources(
+  { inventory, objects }: InputSet,
+  settings: Omit<DesiredContext, 'inventory'>,
+  progress: ReportProgress,
+): { sources: ExposedSource[]; unresolved: Resource[] } {
+  const context = { ...settings, inventory };
+  const sources: ExposedSource[] = [];
+  const unresolved: Resource[] = [];
+  let count = 0;
+  for (const { resource, file } of objects()) {
+    const state = builtState(resource, context);
+    if (state)
+      sources.push({
+        resource,
+        file,
+        loadBalancers: loadBalancersOf(resource, state),
+        ignoresSelectors: ignoresSelectors(resource, state),
+      });
+    if (hasUnknownValues(resource)) unresolved.push(resource);
+    progress('evaluated', ++count);
+  }
+  return { sources, unresolved };
+}
+
+/** A value that is filled in later may make a load balancer public or add a listener. The object's own name cannot. */
+function hasUnknownValues(resource: Resource): boolean {
+  const unknown = resource.placeholders?.some((field) => field !== 'metadata.name' && field !== 'metadata.namespace');
+  return unknown === true && (resource.kind === 'HostedCluster' || isSource(resource));
+}
+
+/** The object's key, except that a HostedCluster has that of its HostedControlPlane: they share one load balancer. */
+export function identityOf(resource: Resource): string {
+  if (resource.type !== 'hosted' || resource.controlPlane) return keyText(resource);
+  return keyText({ kind: 'HostedControlPlane', namespace: controlPlaneNamespace(resource), name: resource.name });
+}
+
+/** Where `items` has both a HostedCluster and its HostedControlPlane, keeps only the one of kind `keep`. */
+export function countedOnce<T extends InputObject>(items: T[], keep: 'HostedCluster' | 'HostedControlPlane'): T[] {
+  const kept = new Set(items.filter(({ resource }) => resource.kind === keep).map((it) => identityOf(it.resource)));
+  return items.filter(
+    ({ resource }) => resource.type !== 'hosted' || resource.kind === keep || !kept.has(identityOf(resource)),
+  );
+}
+
+/** Who may connect according to the spec, in words. */
+export function clientsText({ securityGroups }: ExposedLoadBalancer, { sourceRanges }: ExposedListener): string {
+  if (sourceRanges.length > 0) return sourceRanges.join(', ');
+  return securityGroups.length > 0 ? `security groups ${securityGroups.join(', ')}` : 'no known address range';
+}
+
+/** A port that is still a `${VARIABLE}` is read as NaN. */
+export const portText = ({ port, protocol }: Pick<ExposedListener, 'port' | 'protocol'>): string =>
+  `${Number.isNaN(port) ? '?' : port}/${protocol}`;
