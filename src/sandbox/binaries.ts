@@ -12,6 +12,7 @@ const KUBERNETES_PACKAGES = [
 export interface Binaries {
   etcd: string;
   apiServer: string;
+  controllerManager: string;
   kubectl: string;
   helm: string;
 }
@@ -22,16 +23,18 @@ export interface Binaries {
  */
 export async function findBinaries(signal?: AbortSignal): Promise<Binaries> {
   const inAssets = (name: string): string | undefined => findIn([process.env.KUBEBUILDER_ASSETS], name);
-  const [etcd, apiServer, kubectl, helm] = ['etcd', 'kube-apiserver', 'kubectl', 'helm'].map(
-    (name) => inAssets(name) ?? findOnPath(name),
-  );
-  if (etcd && apiServer && kubectl && helm) return { etcd, apiServer, kubectl, helm };
+  const names = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl', 'helm'];
+  const [etcd, apiServer, controllerManager, kubectl, helm] = names.map((name) => inAssets(name) ?? findOnPath(name));
+  if (etcd && apiServer && controllerManager && kubectl && helm) {
+    return { etcd, apiServer, controllerManager, kubectl, helm };
+  }
 
   const folder = await condaPackages(KUBERNETES_PACKAGES, signal);
   const pinned = (name: string): string => inAssets(name) ?? join(folder, name);
   return {
     etcd: pinned('etcd'),
     apiServer: pinned('kube-apiserver'),
+    controllerManager: pinned('kube-controller-manager'),
     kubectl: pinned('kubectl'),
     helm: pinned('helm'),
   };

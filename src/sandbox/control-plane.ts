@@ -30,10 +30,12 @@ export interface ControlPlane {
   kubectl: (args: string[], input?: string) => Promise<string>;
   writeKubeconfig: (path: string, token: string, namespace: string) => void;
   restartApiServer: () => Promise<void>;
+  /** Starts garbage collection and namespace deletion. A CRD that is installed later takes it up to 30 s to notice. */
+  startControllerManager: () => Promise<void>;
   stop: () => Promise<void>;
 }
 
-/** Starts an empty etcd and kube-apiserver on loopback. No controller-manager, scheduler or kubelet runs. */
+/** Starts an empty etcd and kube-apiserver on loopback. No scheduler or kubelet runs. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const { dir, apiServerFlags = [], signal, onCrash } = options;
   const bin = await findBinaries(signal);
@@ -57,23 +59,39 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 
   const port = await freePort();
   const url = `https://${LOOPBACK}:${port}`;
-  const token = randomUUID();
+  const [token, controllerToken] = [randomUUID(), randomUUID()];
   const caFile = join(stateDir, 'apiserver.crt');
   const serves = (path: string): Promise<boolean> =>
     answersOk(url + path, { ca: readFileSync(caFile), headers: { authorization: `Bearer ${token}` } });
   const apiServer = new Daemon({
     name: 'kube-apiserver',
     program: bin.apiServer,
-    args: [...servingFlags(stateDir, etcdUrl, port), ...identityFlags(stateDir, token), ...apiServerFlags],
+    args: [
+      ...servingFlags(stateDir, etcdUrl, port),
+      ...identityFlags(stateDir, token, controllerToken),
+      ...apiServerFlags,
+    ],
     env: {},
     logFile: join(logDir, 'kube-apiserver.log'),
     probe: async () => (await serves('/readyz')) && serves('/api/v1/namespaces/default'),
     onCrash,
   });
 
+  const controllerKubeconfig = join(stateDir, 'controller-manager.kubeconfig');
+  const controllerManager = new Daemon({
+    name: 'kube-controller-manager',
+    program: bin.controllerManager,
+    args: controllerManagerFlags(stateDir, controllerKubeconfig),
+    env: {},
+    logFile: join(logDir, 'kube-controller-manager.log'),
+    // Nothing has to wait for it: once it is up, it deals with whatever was deleted meanwhile.
+    probe: () => Promise.resolve(true),
+    onCrash,
+  });
+
   // The data is thrown away, and a graceful stop would wait a minute for open watches.
   const stop = async (): Promise<void> => {
-    await Promise.all([apiServer.stop('SIGKILL'), etcd.stop('SIGKILL')]);
+    await Promise.all([controllerManager, apiServer, etcd].map((daemon) => daemon.stop('SIGKILL')));
   };
   try {
     await etcd.start(signal);
@@ -87,6 +105,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     writeFileSync(path, kubeconfigText(url, caFile, userToken, namespace), { mode: 0o600 });
   const kubeconfig = resolve(dir, 'kubeconfig');
   writeKubeconfig(kubeconfig, token, 'default');
+  writeKubeconfig(controllerKubeconfig, controllerToken, 'kube-system');
   const env = { KUBECONFIG: kubeconfig, HOME: stateDir };
   return {
     url,
@@ -101,6 +120,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     kubectl: (args, input) => run(bin.kubectl, args, { env, input, signal }),
     writeKubeconfig,
     restartApiServer: () => apiServer.restart('SIGKILL'),
+    startControllerManager: () => controllerManager.start(signal),
     stop,
   };
 }
@@ -134,12 +154,29 @@ function servingFlags(stateDir: string, etcdUrl: string, port: number): string[]
   ];
 }
 
-/** Writes the administrator's token and the key that signs service account tokens. */
-function identityFlags(stateDir: string, token: string): string[] {
+function controllerManagerFlags(stateDir: string, kubeconfig: string): string[] {
+  return [
+    `--kubeconfig=${kubeconfig}`,
+    '--controllers=garbage-collector-controller,namespace-controller',
+    // Webhooks and admission policies then see the same user names as in a real cluster.
+    '--use-service-account-credentials',
+    '--leader-elect=false',
+    // It listens on no port at all.
+    '--secure-port=0',
+    `--flex-volume-plugin-dir=${join(stateDir, 'volume-plugins')}`,
+  ];
+}
+
+/** Writes the tokens of the administrator and the controller manager, and the key that signs service account tokens. */
+function identityFlags(stateDir: string, token: string, controllerToken: string): string[] {
   const tokenFile = join(stateDir, 'tokens.csv');
   const keyFile = join(stateDir, 'service-accounts.key');
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  writeFileSync(tokenFile, `${token},sandbox-admin,sandbox-admin,system:masters\n`);
+  const users = [
+    `${token},sandbox-admin,sandbox-admin,system:masters`,
+    `${controllerToken},system:kube-controller-manager,system:kube-controller-manager`,
+  ];
+  writeFileSync(tokenFile, `${users.join('\n')}\n`);
   writeFileSync(keyFile, privateKey.export({ type: 'sec1', format: 'pem' }));
   return [
     '--authorization-mode=RBAC',

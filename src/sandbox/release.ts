@@ -18,7 +18,7 @@ export interface ReleaseOptions {
   set?: string[];
 }
 
-/** Makes what an administrator or the controller-manager would make before the install. */
+/** Makes what an administrator would make before the install, and the cluster's CA bundle that pods mount. */
 export async function prepareNamespace(plane: ControlPlane): Promise<void> {
   const v1 = (kind: string, name: string, content: object): object => ({
     apiVersion: 'v1',

@@ -12,20 +12,24 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
-export interface Outcome {
+export interface RunResult {
   ok: boolean;
   stdout: string;
   stderr: string;
 }
 
 /** Runs a program to its end, without a shell. Rejects only if it could not start or was aborted. */
-export function attempt(program: string, args: readonly string[], { input, ...options }: RunOptions): Promise<Outcome> {
+export function attempt(
+  program: string,
+  args: readonly string[],
+  { input, ...options }: RunOptions,
+): Promise<RunResult> {
   return new Promise((done, fail) => {
     const child = execFile(program, args, { ...options, maxBuffer: MAX_OUTPUT_BYTES }, (error, stdout, stderr) => {
       if (typeof error?.code === 'string') fail(new Error(`${basename(program)}: ${error.message}`, { cause: error }));
       else done({ ok: !error, stdout, stderr });
     });
-    // A program that fails early closes its input; its exit status tells the story.
+    // A program that fails early closes its input; its exit status reports the failure.
     child.stdin?.on('error', () => undefined).end(input);
   });
 }

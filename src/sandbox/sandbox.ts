@@ -27,7 +27,7 @@ export interface Sandbox {
   runner: PodRunner;
   /** What follows `helm install` or `helm upgrade`. */
   releaseArguments: string[];
-  /** Resolves once the release's pods are ready and the webhooks judge. Rejects if a pod fails meanwhile. */
+  /** Resolves once the release's pods are ready and the webhooks are switched on. Rejects if a pod fails meanwhile. */
   settled: () => Promise<void>;
   stop: () => Promise<void>;
 }
@@ -64,7 +64,7 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       podFault = undefined;
       const holds = async (): Promise<boolean> => {
         if (podFault) throw podFault;
-        return (await runner.sync()) && isJudging(site, runner);
+        return (await runner.sync()) && isAdmitting(site, runner);
       };
       return waitUntil(`lbwarden is ready; see ${plane.logDir}`, holds, signal);
     };
@@ -74,10 +74,10 @@ export async function startSandbox(options: SandboxOptions): Promise<Sandbox> {
       values,
       set,
     });
-    if (install) {
-      await run(plane.bin.helm, ['install', ...release], { env: plane.env, signal });
-      await settled();
-    }
+    if (install) await run(plane.bin.helm, ['install', ...release], { env: plane.env, signal });
+    // It starts after the install, so that the garbage collector knows the chart's CRDs from the first moment.
+    await plane.startControllerManager();
+    if (install) await settled();
     return { plane, simulatorUrl: simulator.url, runner, releaseArguments: release, settled, stop };
   } catch (error) {
     await stop();
@@ -90,7 +90,7 @@ interface WebhookConfiguration {
 }
 
 /** True once the webhook has switched itself on and has read the objects that its rules look up. */
-async function isJudging({ client }: Site, runner: PodRunner): Promise<boolean> {
+async function isAdmitting({ client }: Site, runner: PodRunner): Promise<boolean> {
   const webhooks = runner.replicas('webhook');
   if (webhooks.length === 0) return true;
   for (const plural of ['mutatingwebhookconfigurations', 'validatingwebhookconfigurations']) {

@@ -19,7 +19,7 @@ async function processes() {
 
 const first = sandboxCommand(dir, { args: ['--set', 'installation=mine'] });
 t.ok(await first.ready, 'it starts in a folder with an awkward name', { output: first.output() });
-t.equal((await processes()).length, 4, 'with etcd, the API server, the webhook and the agent');
+t.equal((await processes()).length, 5, 'with etcd, the API server, the controller manager, the webhook and the agent');
 t.match(await first.shell('kubectl apply -f examples/demo/broken-selector.yaml'), { ok: false, stdout: /denied/ });
 t.match(await first.shell('kubectl create namespace earlier && echo $LBWARDEN_INSTALLATION'), { stdout: /mine/ });
 t.match(await first.shell('lbwarden plan -A'), { ok: true }, 'the env file serves lbwarden too');
@@ -30,6 +30,18 @@ t.match(
   { ok: false, stdout: /must stay ExternalName/ },
   'no upgrade puts the webhook on a ClusterIP',
 );
+
+const owned = await first.shell(`set -e
+  kubectl create namespace going
+  kubectl -n going create configmap owner
+  uid=$(kubectl -n going get configmap owner -o 'jsonpath={.metadata.uid}')
+  kubectl -n going create configmap dependent
+  kubectl -n going patch configmap dependent --type=merge \\
+    -p '{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"owner","uid":"'$uid'"}]}}'
+  kubectl -n going delete configmap owner
+  kubectl -n going wait --for=delete configmap/dependent --timeout=120s
+  kubectl delete namespace going --timeout=120s`);
+t.match(owned, { ok: true }, 'owned objects are collected, and a deleted namespace goes');
 
 const rival = sandboxCommand(dir);
 t.equal(await rival.ended, 2);
