@@ -20,6 +20,26 @@ const LAYERS = {
 };
 const PURE = ['src/model/**', 'src/desired/**', 'src/rules/**', 'src/agent/plan/**'];
 
+const PURE_SYNTAX = [
+  { selector: 'ImportDeclaration[source.value=/^node:(fs|http|child_process|os)/]', message: 'No I/O here.' },
+  { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message: 'Take the time as input.' },
+  { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message: 'Take the time as input.' },
+];
+
+/** The paths of an IBM cluster that differ between the provider's schemas. */
+const SCHEMA_PATH =
+  '/^(spec|status)?\\.(loadBalancers|vpcSubnets|vpcSecurityGroups|serviceInstance|workspace|provision|vpc\\.region|controlPlaneLoadBalancer\\w*|network\\.(loadBalancers|controlPlaneSubnets|securityGroups))\\b/';
+const NO_SCHEMAS = [
+  'MemberExpression[property.name="shape"]',
+  'ObjectPattern > Property[key.name="shape"]',
+  'Literal[value=/^(powervs-(flat|union)|vpc-(network|single))$/]',
+  `Literal[value=${SCHEMA_PATH}]`,
+  `TemplateElement[value.raw=${SCHEMA_PATH}]`,
+].map((selector) => ({
+  selector,
+  message: "Schemas are known in src/model alone. Read the cluster's traits or paths.",
+}));
+
 const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
   const others = ['cli', ...Object.keys(LAYERS)].filter((name) => name !== layer && !allowed.includes(name));
   const patterns = [
@@ -51,12 +71,11 @@ export default defineConfig(
     files: PURE,
     rules: {
       'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval', 'performance', 'console'],
-      'no-restricted-syntax': [
-        'error',
-        { selector: 'ImportDeclaration[source.value=/^node:(fs|http|child_process|os)/]', message: 'No I/O here.' },
-        { selector: 'MemberExpression[object.name="Date"][property.name="now"]', message: 'Take the time as input.' },
-        { selector: 'NewExpression[callee.name="Date"][arguments.length=0]', message: 'Take the time as input.' },
-      ],
+      'no-restricted-syntax': ['error', ...PURE_SYNTAX],
     },
+  },
+  {
+    files: PURE.filter((folder) => !folder.startsWith('src/model')),
+    rules: { 'no-restricted-syntax': ['error', ...PURE_SYNTAX, ...NO_SCHEMAS] },
   },
 );

@@ -17,9 +17,12 @@ spec:
   controlPlaneLoadBalancer:
     loadBalancerType: nlb
     healthCheckProtocol: HTTPS
+    # AWS never gives a security group to a network load balancer that was created without one.
+    additionalSecurityGroups: [sg-0a1b2c3d4e5f60001]
     additionalListeners:
       - port: 9345
   secondaryControlPlaneLoadBalancer:
     name: maple-internal
     loadBalancerType: nlb
     scheme: internal
+    additionalSecurityGroups: [sg-0a1b2c3d4e5f60002]

@@ -33,7 +33,7 @@ function affectedBy(other: Resource, inventory: Inventory): ObjectKey[] {
 function desiredState(hosted: Hosted, { inventory, settings, now }: DesiredContext): DesiredState | undefined {
   const hostedCluster = hosted.controlPlane ? inventory.hostedClusterOf(hosted) : undefined;
   const both = hostedCluster ? [hosted, hostedCluster] : [hosted];
-  if (!both.some(asksToManage)) return undefined;
+  if (!hosted.ibmCloud || !both.some(asksToManage)) return undefined;
 
   const published = routedHostnames(hosted).map(([name, hostname]): RoutedService => {
     return { name, hostname, ...nodePortOf(hosted.namespace, name, inventory) };

@@ -1,8 +1,8 @@
 // AWSCluster and its Template. Absent values read as what the CRD and the provider make of them.
 import { each, fields, integer, isFields, scalarText, text, textMap, texts, type Fields } from './json.ts';
-import { clusterNameOf, readEndpoint, specOf, withMeta, type Endpoint, type Meta } from './meta.ts';
+import { clusterNameOf, readEndpoint, specOf, withMeta, type ApiEndpoint, type Meta } from './meta.ts';
 import type { KubeObject, Labels } from './object.ts';
-import { clusterMode, type SyncMode } from './switches.ts';
+import { clusterMode, hasOtherManager, type SyncMode } from './switches.ts';
 
 export interface AwsHealthCheck {
   /** In capitals. */
@@ -60,6 +60,7 @@ export interface AwsLoadBalancerStatus {
   arn: string | undefined;
   name: string | undefined;
   dnsName: string | undefined;
+  hasSecurityGroups: boolean;
 }
 
 export interface AwsCluster extends Meta {
@@ -76,7 +77,7 @@ export interface AwsCluster extends Meta {
   subnets: readonly AwsSubnet[];
   identityRef: { kind: string; name: string };
   additionalTags: Labels;
-  endpoint: Endpoint;
+  endpoint: ApiEndpoint;
   primary: AwsLoadBalancer;
   secondary: AwsLoadBalancer | undefined;
   status: { ready: boolean; primary: AwsLoadBalancerStatus; secondary: AwsLoadBalancerStatus };
@@ -137,8 +138,13 @@ function readSubnet(subnet: Fields): AwsSubnet {
 }
 
 function readStatus(value: unknown): AwsLoadBalancerStatus {
-  const { arn, name, dnsName } = fields(value);
-  return { arn: text(arn), name: text(name), dnsName: text(dnsName) };
+  const { arn, name, dnsName, securityGroupIds } = fields(value);
+  return {
+    arn: text(arn),
+    name: text(name),
+    dnsName: text(dnsName),
+    hasSecurityGroups: texts(securityGroupIds).length > 0,
+  };
 }
 
 export function readAwsCluster(object: KubeObject): AwsCluster {
@@ -170,6 +176,12 @@ export function readAwsCluster(object: KubeObject): AwsCluster {
   } as const);
   cluster.mode = clusterMode(cluster, false);
   return cluster;
+}
+
+/** The primary and the secondary. Under another manager there are none. */
+export function awsLoadBalancersOf(cluster: AwsCluster): AwsLoadBalancer[] {
+  if (hasOtherManager(cluster)) return [];
+  return cluster.secondary ? [cluster.primary, cluster.secondary] : [cluster.primary];
 }
 
 /** Its own list, else the cluster's first subnet in each zone, chosen as the provider chooses. */

@@ -1,8 +1,9 @@
-// HyperShift's HostedCluster and HostedControlPlane, on the IBMCloud platform only.
+// HyperShift's HostedCluster and HostedControlPlane, on the IBMCloud and PowerVS platforms.
 import { each, fields, findByType, nonZero, scalarText, text, texts, type Fields } from './json.ts';
-import { readEndpoint, withMeta, type Endpoint, type Meta } from './meta.ts';
+import { readEndpoint, withMeta, type ApiEndpoint, type Meta } from './meta.ts';
 import { annotationField, OPERATOR_IMAGE } from './names.ts';
 import type { KubeObject } from './object.ts';
+import { NO_OPTIONS, readServiceOptions, type ServiceOptions } from './service-options.ts';
 
 /** The Service that publishes each entry. Entries of any other name are retired and publish nothing. */
 export const PUBLISHED_SERVICES = new Map([
@@ -11,7 +12,7 @@ export const PUBLISHED_SERVICES = new Map([
   ['Konnectivity', 'konnectivity-server'],
   ['Ignition', 'ignition-server'],
 ]);
-/** There only while metrics forwarding is on. It has a Route but no entry. */
+/** This Service exists only while metrics forwarding is on. It has a Route but no entry. */
 export const METRICS_PROXY = 'metrics-proxy';
 export const ROUTE_PORT = 443;
 
@@ -32,6 +33,10 @@ export interface Hosted extends Meta {
   type: 'hosted';
   /** A HostedControlPlane, not a HostedCluster. */
   controlPlane: boolean;
+  /** False on PowerVS, which has a router: it is never synced, and gets only the rules that hold on every platform. */
+  ibmCloud: boolean;
+  /** IBM's Service annotations on this object, which choose the settings of a load balancer that the agent builds. */
+  options: ServiceOptions;
   /** Undefined when `spec.services` is absent. */
   entries: readonly PublishingEntry[] | undefined;
   pausedUntil: string | undefined;
@@ -39,7 +44,7 @@ export interface Hosted extends Meta {
   externalOidc: boolean;
   /** The image that the control plane operator comes from, and the field that names it. */
   operatorImage: { image: string; field: string };
-  status: { endpoint: Endpoint; oauthCallbackUrl: string | undefined; infrastructureReady: boolean | undefined };
+  status: { endpoint: ApiEndpoint; oauthCallbackUrl: string | undefined; infrastructureReady: boolean | undefined };
 }
 
 function readEntry(entry: Fields, index: number): PublishingEntry {
@@ -68,12 +73,15 @@ function readOperatorImage(object: KubeObject, spec: Fields): Hosted['operatorIm
 
 export function readHosted(object: KubeObject): Hosted | undefined {
   const spec = fields(object.spec);
-  if (fields(spec.platform).type !== 'IBMCloud') return undefined;
+  const platform = fields(spec.platform).type;
+  if (platform !== 'IBMCloud' && platform !== 'PowerVS') return undefined;
   const apiServer = fields(fields(spec.networking).apiServer);
   const status = fields(object.status);
   const infrastructureReady = findByType(status.conditions, 'InfrastructureReady').status;
-  return withMeta(object, {
+  const hosted: Hosted = withMeta(object, {
     type: 'hosted',
+    ibmCloud: platform === 'IBMCloud',
+    options: NO_OPTIONS,
     controlPlane: object.kind === 'HostedControlPlane',
     entries: Array.isArray(spec.services) ? each(spec.services, readEntry) : undefined,
     pausedUntil: text(scalarText(spec.pausedUntil)),
@@ -90,11 +98,23 @@ export function readHosted(object: KubeObject): Hosted | undefined {
       infrastructureReady: infrastructureReady === undefined ? undefined : infrastructureReady === 'True',
     },
   } as const);
+  if (hosted.ibmCloud) hosted.options = readServiceOptions(hosted.annotations);
+  return hosted;
 }
 
-/** Of duplicates the first wins, as in the operator. */
+/** If a service is listed twice, the first entry counts, as in the operator. */
 export function entryOf(hosted: Hosted, service: string): PublishingEntry | undefined {
   return hosted.entries?.find((entry) => entry.service === service);
+}
+
+/** The entries that the operator acts on: the first of each service that is not retired. */
+export function effectiveEntries(hosted: Hosted): PublishingEntry[] {
+  const entries: PublishingEntry[] = [];
+  for (const service of PUBLISHED_SERVICES.keys()) {
+    const entry = entryOf(hosted, service);
+    if (entry) entries.push(entry);
+  }
+  return entries;
 }
 
 /** The entry behind the Service of that name. */
@@ -108,6 +128,7 @@ export function pauseEnd({ pausedUntil = '' }: Hosted): number {
   return (/^\d{4}-\d\d-\d\dT/.test(pausedUntil) && Date.parse(pausedUntil)) || 0;
 }
 
-export function controlPlaneNamespace({ namespace, name }: Hosted): string {
-  return `${namespace}-${name.replaceAll('.', '-')}`;
+/** The namespace in which the control plane runs. A HostedCluster and its HostedControlPlane give the same one. */
+export function controlPlaneNamespace({ namespace, name, controlPlane }: Hosted): string {
+  return controlPlane ? namespace : `${namespace}-${name.replaceAll('.', '-')}`;
 }

@@ -1,13 +1,12 @@
-// IBMPowerVSCluster, IBMVPCCluster and their Templates. One apiVersion names two schemas, so shapes go by content.
+// IBMPowerVSCluster, IBMVPCCluster and their Templates. One apiVersion names two schemas, so content decides the shape.
 import { MAX_ENTRIES, readFlatEntry, readUnionEntry, type LoadBalancerEntry } from './ibm-entry.ts';
-import { readIbmStatus, type IbmClusterStatus, type Shape } from './ibm-status.ts';
+import { pathsOf, TRAITS, type Shape, type ShapePaths, type ShapeTraits } from './ibm-shapes.ts';
+import { readIbmStatus, type IbmClusterStatus } from './ibm-status.ts';
 import { capped, each, fields, isFields, reference, references, text, type Fields, type Reference } from './json.ts';
-import { clusterNameOf, readEndpoint, specOf, withMeta, type Endpoint, type Meta } from './meta.ts';
+import { clusterNameOf, readEndpoint, specOf, withMeta, type ApiEndpoint, type Meta } from './meta.ts';
 import { CREATE_INFRA } from './names.ts';
 import type { KubeObject } from './object.ts';
 import { clusterMode, type SyncMode } from './switches.ts';
-
-export type { Shape };
 
 /** The network as the spec gives it. A union's `provision` block reads as a name. */
 export interface IbmNetwork {
@@ -23,54 +22,12 @@ export interface IbmNetwork {
   powerVsNetwork: Reference | undefined;
 }
 
-/** What the provider does with each shape. Code outside the model reads these and never the shape itself. */
-export interface ShapeTraits {
-  /** The provider fills whichever pool the cloud lists first, so a second pool is unsafe. */
-  fillsFirstPool: boolean;
-  /** The spec gives a zone in place of subnets. */
-  placesByZone: boolean;
-  /** A pool that is no listener's default pool makes the provider fail every machine. */
-  poolsNeedListeners: boolean;
-  /** The provider makes every listener and pool tcp, and names the pools itself. */
-  generatesPools: boolean;
-  /** The provider attaches the security groups that a load balancer's entry lists. */
-  attachesSecurityGroups: boolean;
-  /** Each write to the cluster makes the provider reconcile all its machines, which fails while a load balancer is locked. */
-  wakesMachines: boolean;
-  /** The provider adds a machine to its pools again until the infrastructure machine itself is deleted. */
-  restoresMembers: boolean;
-}
-
-const POWERVS: ShapeTraits = {
-  fillsFirstPool: false,
-  placesByZone: false,
-  poolsNeedListeners: true,
-  generatesPools: true,
-  attachesSecurityGroups: false,
-  wakesMachines: true,
-  restoresMembers: true,
-};
-const VPC: ShapeTraits = {
-  fillsFirstPool: false,
-  placesByZone: false,
-  poolsNeedListeners: false,
-  generatesPools: false,
-  attachesSecurityGroups: true,
-  wakesMachines: false,
-  restoresMembers: false,
-};
-const TRAITS: Record<Shape, ShapeTraits> = {
-  'powervs-flat': POWERVS,
-  'powervs-union': POWERVS,
-  'vpc-network': VPC,
-  'vpc-single': { ...VPC, fillsFirstPool: true, placesByZone: true, attachesSecurityGroups: false },
-};
-
 export interface IbmCluster extends Meta {
   type: 'ibm-cluster';
   family: 'powervs' | 'vpc';
   shape: Shape;
   traits: ShapeTraits;
+  paths: ShapePaths;
   template: boolean;
   /** The field path of the spec. */
   at: string;
@@ -78,7 +35,7 @@ export interface IbmCluster extends Meta {
   mode: SyncMode;
   /** The spec asks the provider for load balancers: create-infra, the LoadBalancer topology, or VPC. */
   providerBuilds: boolean;
-  endpoint: Endpoint;
+  endpoint: ApiEndpoint;
   /** The field path of the list of entries, or of the single one. */
   entriesField: string;
   entries: readonly LoadBalancerEntry[];
@@ -92,13 +49,6 @@ export interface IbmCluster extends Meta {
 
 /** What Go's ParseBool takes as true. */
 const TRUE = new Set(['true', 'True', 'TRUE', 't', 'T', '1']);
-
-const ENTRIES_FIELD: Record<Shape, string> = {
-  'powervs-flat': '.loadBalancers',
-  'powervs-union': '.loadBalancers',
-  'vpc-network': '.network.loadBalancers',
-  'vpc-single': '.controlPlaneLoadBalancer',
-};
 
 function isUnion(value: unknown): boolean {
   const { type, provision, reference } = fields(value);
@@ -155,26 +105,36 @@ function readVpcNetwork(spec: Fields, shape: Shape): IbmNetwork {
   };
 }
 
+/** The edit that makes the provider build the load balancers of a PowerVS cluster. */
+export function providerBuildsFix({ shape }: IbmCluster): string {
+  return shape === 'powervs-flat' ? `add the annotation ${CREATE_INFRA}: "true"` : 'set spec.topology: LoadBalancer';
+}
+
+/** The field that makes an entry public or private. */
+export function visibilityField({ shape }: IbmCluster, entry: LoadBalancerEntry): string {
+  return `${entry.field}.${shape === 'powervs-union' ? 'type' : 'public'}`;
+}
+
 export function readIbmCluster(object: KubeObject): IbmCluster {
   const { spec, at, template } = specOf(object);
   const shape = shapeOf(object.kind, spec);
   const family = shape === 'vpc-network' || shape === 'vpc-single' ? 'vpc' : 'powervs';
-  const entriesField = at + ENTRIES_FIELD[shape];
+  const paths = pathsOf(shape, template);
   const cluster: IbmCluster = withMeta(object, {
     type: 'ibm-cluster',
     family,
     shape,
     traits: TRAITS[shape],
+    paths,
     template,
     at,
     clusterName: clusterNameOf(object),
     mode: 'none',
     providerBuilds: family === 'vpc' || spec.topology === 'LoadBalancer',
     endpoint: readEndpoint(spec.controlPlaneEndpoint),
-    entriesField,
-    entries: readEntries(spec, shape, entriesField),
-    ignoredEntry:
-      shape === 'vpc-network' ? readEntries(spec, 'vpc-single', at + ENTRIES_FIELD['vpc-single'])[0] : undefined,
+    entriesField: paths.entries,
+    entries: readEntries(spec, shape, paths.entries),
+    ignoredEntry: shape === 'vpc-network' ? readEntries(spec, 'vpc-single', paths.singleEntry)[0] : undefined,
     network: family === 'vpc' ? readVpcNetwork(spec, shape) : readPowerVsNetwork(spec),
     ignition: text(fields(spec.ignition).version) !== undefined,
     status: readIbmStatus(fields(object.status), shape),

@@ -1,7 +1,6 @@
 // The status of an IBM cluster, in any of the provider's schemas.
+import type { Shape } from './ibm-shapes.ts';
 import { each, fields, text, type Fields } from './json.ts';
-
-export type Shape = 'powervs-flat' | 'powervs-union' | 'vpc-network' | 'vpc-single';
 
 export interface LoadBalancerStatus {
   /** The VPC provider records no name. */

@@ -1,7 +1,9 @@
 // The keys under which the inventory files each resource.
-import { controlPlaneNamespace, entryOf } from './hosted.ts';
+import { awsLoadBalancersOf } from './aws-cluster.ts';
+import { awsLoadBalancerName } from './aws-name.ts';
+import { controlPlaneNamespace, effectiveEntries, entryOf } from './hosted.ts';
 import { DEFAULT_API_PORT, impliedLoadBalancers } from './implied.ts';
-import type { Hosted, IbmCluster, Resource } from './read.ts';
+import type { AwsCluster, Hosted, IbmCluster, Resource } from './read.ts';
 
 /** Each builds the key of one index. */
 export const BY = {
@@ -14,7 +16,10 @@ export const BY = {
   /** EndpointSlices, by their Service. */
   service: (namespace: string, name: string) => `service/${namespace}/${name}`,
   tunnelHost: (hostname: string) => `tunnel/${hostname.toLowerCase()}`,
+  /** HostedClusters and HostedControlPlanes, by each host name that they publish and each node port that they pin. */
+  published: (hostnameOrPort: string | number) => `published/${String(hostnameOrPort).toLowerCase()}`,
   providerId: (type: string, id: string) => `id/${type}/${id}`,
+  /** Clusters and Services, by the names of their load balancers. A Service's region is not known, and is ''. */
   loadBalancerName: (region: string, name: string) => `lb/${region}/${name}`,
 };
 
@@ -26,12 +31,21 @@ function loadBalancerKeys(cluster: IbmCluster): string[] {
   );
 }
 
+function awsLoadBalancerKeys(cluster: AwsCluster): string[] {
+  const { region, namespace, clusterName = cluster.name } = cluster;
+  if (!region) return [];
+  const built = awsLoadBalancersOf(cluster).filter(({ loadBalancerType }) => loadBalancerType !== 'disabled');
+  return built.map((it) => BY.loadBalancerName(region, awsLoadBalancerName(it, namespace, clusterName)));
+}
+
 function hostedKeys(hosted: Hosted): string[] {
-  const keys = [
-    BY.hostedNamespace(hosted.kind, hosted.controlPlane ? hosted.namespace : controlPlaneNamespace(hosted)),
-  ];
+  const keys = [BY.hostedNamespace(hosted.kind, controlPlaneNamespace(hosted))];
+  for (const { hostname, nodePort } of effectiveEntries(hosted)) {
+    if (hostname) keys.push(BY.published(hostname));
+    if (nodePort) keys.push(BY.published(nodePort));
+  }
   const tunnel = entryOf(hosted, 'Konnectivity');
-  if (tunnel?.strategy === 'Route' && tunnel.hostname) keys.push(BY.tunnelHost(tunnel.hostname));
+  if (hosted.ibmCloud && tunnel?.strategy === 'Route' && tunnel.hostname) keys.push(BY.tunnelHost(tunnel.hostname));
   return keys;
 }
 
@@ -41,6 +55,8 @@ export function indexKeys(resource: Resource): string[] {
   if ('template' in resource && resource.template) return [];
   const { type, kind, namespace } = resource;
   const keys = type === 'ibm-cluster' ? loadBalancerKeys(resource) : [];
+  if (type === 'aws-cluster') keys.push(...awsLoadBalancerKeys(resource));
+  if (type === 'service' && resource.options.name) keys.push(BY.loadBalancerName('', resource.options.name));
   if ('infrastructureRef' in resource && resource.infrastructureRef) {
     keys.push(BY.reference(resource.infrastructureRef.kind, namespace, resource.infrastructureRef.name));
   }

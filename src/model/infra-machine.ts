@@ -14,7 +14,7 @@ export interface PoolMembership {
   weight: number | undefined;
 }
 
-/** Whether it belongs to the control plane is its owner's to say: see Inventory.isControlPlane. */
+/** Its owner Machine decides whether it belongs to the control plane: see Inventory.isControlPlane. */
 export interface InfraMachine extends Meta {
   type: 'infra-machine';
   cloud: Cloud;
@@ -35,6 +35,10 @@ export interface InfraMachine extends Meta {
   recordedMemberships: readonly PoolMembership[];
   /** VPC: `spec.primaryNetworkInterface.subnet`. */
   subnet: string | undefined;
+  /** PowerVS: the machine names a workspace of its own, in any of the provider's schemas. */
+  hasWorkspace: boolean;
+  /** PowerVS: the machine names a network of its own. */
+  hasNetwork: boolean;
 }
 
 function readMembership(member: Fields, field: string): PoolMembership {
@@ -45,6 +49,11 @@ function readMembership(member: Fields, field: string): PoolMembership {
     port: integer(member.port) ?? NaN,
     weight: integer(member.weight),
   };
+}
+
+function isNamed(value: unknown): boolean {
+  const { id, name, regex } = fields(fields(value).reference ?? value);
+  return (text(id) ?? text(name) ?? text(regex)) !== undefined;
 }
 
 export function readInfraMachine(object: KubeObject): InfraMachine | undefined {
@@ -70,5 +79,7 @@ export function readInfraMachine(object: KubeObject): InfraMachine | undefined {
       readMembership(it, `status.loadBalancerPoolMembers[${i}]`),
     ),
     subnet: text(fields(spec.primaryNetworkInterface).subnet),
+    hasWorkspace: isNamed(spec.workspace ?? spec.serviceInstance) || text(spec.serviceInstanceID) !== undefined,
+    hasNetwork: isNamed(spec.network),
   } as const);
 }

@@ -3,7 +3,7 @@ import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
 import { keyText, type ObjectKey } from './object.ts';
-import type { Cluster, Hosted, IbmCluster, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
+import type { Cluster, Hosted, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
 
 const MACHINE_KIND: Partial<Record<string, string>> = {
   IBMPowerVSCluster: 'IBMPowerVSMachine',
@@ -123,6 +123,12 @@ export class Inventory {
 
   /** The IBMCloud HostedControlPlane of a namespace. */
   controlPlaneIn(namespace: string): Hosted | undefined {
+    const controlPlane = this.anyControlPlaneIn(namespace);
+    return controlPlane?.ibmCloud ? controlPlane : undefined;
+  }
+
+  /** The HostedControlPlane of a namespace, on IBMCloud or PowerVS. */
+  anyControlPlaneIn(namespace: string): Hosted | undefined {
     return this.#first(BY.hostedNamespace('HostedControlPlane', namespace)) as Hosted | undefined;
   }
 
@@ -143,6 +149,17 @@ export class Inventory {
     return this.#first(BY.tunnelHost(hostname)) as Hosted | undefined;
   }
 
+  /** Another hosted cluster, not being deleted, that publishes this host name or pins this node port. */
+  otherPublisher(hosted: Hosted, hostnameOrPort: string | number): Hosted | undefined {
+    for (const other of this.#all(BY.published(hostnameOrPort)) as Iterable<Hosted>) {
+      if (other.deleting || controlPlaneNamespace(other) === controlPlaneNamespace(hosted)) continue;
+      // Files often leave namespaces out, and then only the shared name shows that two objects are one cluster.
+      if (other.kind === hosted.kind || other.name !== hosted.name || other.namespace !== hosted.namespace)
+        return other;
+    }
+    return undefined;
+  }
+
   service(namespace: string, name: string): Service | undefined {
     return this.get({ kind: 'Service', namespace, name }) as Service | undefined;
   }
@@ -158,9 +175,10 @@ export class Inventory {
     return this.#first(BY.providerId(machine.type, machine.providerId ?? ''), machine);
   }
 
-  /** Another cluster that builds a load balancer of this name in the same region. */
-  rivalFor(cluster: IbmCluster, loadBalancerName: string): Resource | undefined {
-    return this.#first(BY.loadBalancerName(cluster.network.region ?? '', loadBalancerName), cluster);
+  /** Another object that asks for a load balancer of this name in the same region. */
+  otherUserOfName(source: InfraCluster | Service, loadBalancerName: string): Resource | undefined {
+    const region = source.type === 'service' ? '' : (source.type === 'ibm-cluster' ? source.network : source).region;
+    return region === undefined ? undefined : this.#first(BY.loadBalancerName(region, loadBalancerName), source);
   }
 
   #cluster(namespace: string, name: string | undefined): Cluster | undefined {

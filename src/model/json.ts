@@ -1,4 +1,4 @@
-// Typed views of JSON that has met no schema. A value of the wrong type never throws.
+// Typed views of JSON that no schema has validated. A value of the wrong type never throws.
 import type { Labels } from './object.ts';
 
 export type Fields = Readonly<Record<string, unknown>>;

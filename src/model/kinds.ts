@@ -18,7 +18,7 @@ function kindOf(group: string, kind: string, rest?: Partial<Kind>): Kind {
 export const ROUTER = 'router';
 export const CONFIG_OPERATOR = 'hosted-cluster-config-operator';
 
-/** Every kind of a management cluster that we judge or read as context. */
+/** Every kind of a management cluster that we evaluate or read as context. */
 export const KINDS = {
   IBMPowerVSCluster: kindOf(INFRASTRUCTURE, 'IBMPowerVSCluster'),
   IBMPowerVSClusterTemplate: kindOf(INFRASTRUCTURE, 'IBMPowerVSClusterTemplate'),

@@ -15,7 +15,9 @@ export const RULE_QUOTA = 250;
 export const MAX_SECURITY_GROUPS = 5;
 /** lbwarden's own limit on the inbound rules (ports times source ranges) of one load balancer: four times the quota. */
 export const MAX_INBOUND_RULES = 1000;
-export const IBM_NAME_FORM = 'use up to 63 of a-z, 0-9 and "-", a letter first';
+/** lbwarden's own limit on the ports of one Service: ten times the quota of listeners. */
+export const MAX_SERVICE_PORTS = 100;
+export const IBM_NAME_FORM = 'use at most 63 lower-case letters, digits and inner hyphens, starting with a letter';
 
 export function inRange(value: number, [min, max]: Range): boolean {
   return value >= min && value <= max;
@@ -25,9 +27,9 @@ export function rangeText([min, max]: Range): string {
   return `${min} to ${max}`;
 }
 
-/** For a number that is not in its range. One in quotes reads as NaN, and looks right to its author. */
+/** The fix for a number outside its range. A quoted number reads as NaN but looks right, so its fix names the quotes. */
 export function rangeFix(value: number | undefined, range: Range): string {
-  return `use ${rangeText(range)}${Number.isNaN(value) ? ', as a number without quotes' : ''}`;
+  return `use a number from ${rangeText(range)}${Number.isNaN(value) ? ', without quotes' : ''}`;
 }
 
 export function isIbmName(name: string): boolean {

@@ -31,8 +31,8 @@ const KEPT_ANNOTATIONS = new Set([
   names.OPERATOR_IMAGE,
   names.SOURCE_RANGES,
 ]);
-/** Wider than the real prefixes, so that the rules get to see near misses. */
-const OURS_OR_IBMS = /lbwarden|ibm-load/;
+/** It matches more than the real keys, so that the rules also see misspelt ones. */
+const OURS_OR_IBMS = /lbwarden|ibm-load|ip-?type$|vpc-s[eu]|source-?range/i;
 const NO_ANNOTATIONS: Labels = Object.freeze({});
 
 function readAnnotations(all: Fields): Labels {
@@ -79,13 +79,13 @@ export function specOf(object: KubeObject): { spec: Fields; at: string; template
   return { spec: fields(fields(spec.template).spec), at: 'spec.template.spec', template: true };
 }
 
-/** Either half may be unset. */
-export interface Endpoint {
+/** A `controlPlaneEndpoint`. Either half may be unset. */
+export interface ApiEndpoint {
   host: string | undefined;
   port: number | undefined;
 }
 
-export function readEndpoint(value: unknown): Endpoint {
+export function readEndpoint(value: unknown): ApiEndpoint {
   const { host, port } = fields(value);
   return { host: text(host), port: nonZero(port) };
 }

@@ -23,7 +23,7 @@ export interface Metadata {
   ownerReferences?: OwnerReference[];
 }
 
-/** A Kubernetes object as JSON. One from a file or a mutating review has met no schema, so its readers check types. */
+/** A Kubernetes object as JSON. One from a file or a mutating review has not been validated, so its readers check types. */
 export interface KubeObject {
   apiVersion: string;
   kind: string;

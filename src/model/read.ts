@@ -42,7 +42,7 @@ const READERS: Record<KindName, (object: KubeObject) => Resource | undefined> = 
   EndpointSlice: readEndpointSlice,
 };
 
-/** Undefined when the object is none of our business. Malformed input never makes it throw. */
+/** Undefined when the object is of no concern to lbwarden. Malformed input never makes it throw. */
 export function read(object: KubeObject): Resource | undefined {
   const { apiVersion, kind: kindName, metadata } = fields(object);
   const kind = findKind(text(apiVersion) ?? '', text(kindName) ?? '');
@@ -50,7 +50,7 @@ export function read(object: KubeObject): Resource | undefined {
   return READERS[kind.kind as KindName](object);
 }
 
-/** For an object from a file: also notes its `${VARIABLE}` placeholders, which no rule then judges. */
+/** For an object from a file: also notes its `${VARIABLE}` placeholders, which the rules then skip. */
 export function readManifest(object: KubeObject): Resource | undefined {
   const resource = read(object);
   if (!resource) return undefined;

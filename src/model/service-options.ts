@@ -52,17 +52,29 @@ export function wholeNumber(value: string | undefined): number | undefined {
   return /^\d{1,9}$/.test(value) ? Number(value) : NaN;
 }
 
+/** How `vpc-subnets` spells a subnet. Two texts of different forms may be one subnet. */
+export function subnetForm(subnet: string): 'cidr' | 'id' | 'name' {
+  if (subnet.includes('/')) return 'cidr';
+  return /^(\w{4}[-_])?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(subnet) ? 'id' : 'name';
+}
+
 function readNodeSelector(selector = ''): ServiceOptions['nodeSelector'] {
   const [key, value, extra] = selector.split('=', 3).map((part) => part.trim());
   return key && value !== undefined && extra === undefined ? { key, value } : undefined;
 }
 
+export const NO_OPTIONS = optionsOf({});
+
 export function readServiceOptions(annotations: Labels): ServiceOptions {
-  const given: ServiceOptions['given'] = Object.fromEntries(
-    Object.entries(annotations)
-      .filter(([key, value]) => key.startsWith(IBM_SERVICE_PREFIX) && value !== '')
-      .map(([key, value]) => [key.slice(IBM_SERVICE_PREFIX.length), value]),
-  );
+  const given: [string, string][] = [];
+  for (const key in annotations) {
+    const value = annotations[key];
+    if (value && key.startsWith(IBM_SERVICE_PREFIX)) given.push([key.slice(IBM_SERVICE_PREFIX.length), value]);
+  }
+  return given.length === 0 ? NO_OPTIONS : optionsOf(Object.fromEntries(given));
+}
+
+function optionsOf(given: ServiceOptions['given']): ServiceOptions {
   const features = commaList(given['enable-features']?.replaceAll(' ', '').toLowerCase());
   const quota = given['vpc-member-quota'];
   return {

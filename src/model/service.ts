@@ -1,10 +1,10 @@
 import { METRICS_PROXY, PUBLISHED_SERVICES } from './hosted.ts';
-import { each, fields, findByType, integer, nonZero, text, textMap, texts, type Fields } from './json.ts';
+import { each, fields, integer, nonZero, text, textMap, texts, type Fields } from './json.ts';
 import { ROUTER } from './kinds.ts';
 import { withMeta, type Meta } from './meta.ts';
-import { OUR_CONDITION, OUR_FINALIZER, OUR_NAME, OUR_SERVICE_CLASS, SOURCE_RANGES } from './names.ts';
+import { OUR_FINALIZER, OUR_NAME, OUR_SERVICE_CLASS, SOURCE_RANGES } from './names.ts';
 import type { KubeObject, Labels } from './object.ts';
-import { commaList, readServiceOptions, type ServiceOptions } from './service-options.ts';
+import { commaList, NO_OPTIONS, readServiceOptions, type ServiceOptions } from './service-options.ts';
 import { isOperatorOwned } from './workload.ts';
 
 export interface ServicePort {
@@ -25,8 +25,6 @@ export interface Service extends Meta {
   loadBalancerClass: string | undefined;
   /** Of type LoadBalancer and of our class. */
   ours: boolean;
-  /** Our agent has looked, and has made no load balancer for it. */
-  unbuilt: boolean;
   /** HyperShift's control plane operator made it. */
   operatorOwned: boolean;
   ports: readonly ServicePort[];
@@ -46,19 +44,12 @@ export interface Service extends Meta {
 
 export const ROUTER_SERVICES: readonly string[] = [ROUTER, 'private-router'];
 const HYPERSHIFT_SERVICES = new Set([...PUBLISHED_SERVICES.values(), METRICS_PROXY, ...ROUTER_SERVICES]);
-const NO_OPTIONS = readServiceOptions({});
 
 /** A label of ours marks a Service that the agent made. */
 function concernsUs(metadata: Fields, spec: Fields): boolean {
   if (spec.type === 'LoadBalancer' || HYPERSHIFT_SERVICES.has(text(metadata.name) ?? '')) return true;
   if (texts(metadata.finalizers).includes(OUR_FINALIZER)) return true;
   return Object.entries(fields(metadata.labels)).some(([key, value]) => key.startsWith(OUR_NAME) || value === OUR_NAME);
-}
-
-/** The agent sets its finalizer before it creates anything. */
-function isUnbuilt({ metadata, status }: KubeObject): boolean {
-  if (texts(fields(metadata).finalizers).includes(OUR_FINALIZER)) return false;
-  return findByType(fields(status).conditions, OUR_CONDITION).reason === 'Missing';
 }
 
 function readPort(entry: Fields, index: number): ServicePort {
@@ -82,7 +73,6 @@ export function readService(object: KubeObject): Service | undefined {
     serviceType: text(spec.type) ?? 'ClusterIP',
     loadBalancerClass: text(spec.loadBalancerClass),
     ours: spec.type === 'LoadBalancer' && spec.loadBalancerClass === OUR_SERVICE_CLASS,
-    unbuilt: isUnbuilt(object),
     operatorOwned: isOperatorOwned(object),
     ports: each(spec.ports, readPort),
     selector: textMap(spec.selector),

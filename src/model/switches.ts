@@ -17,7 +17,12 @@ export function clusterMode(cluster: Meta, observable: boolean): SyncMode {
   return asksToManage(cluster) ? 'manage' : 'observe';
 }
 
-/** The object's own pause. Its Cluster can pause it too. */
+/** Another manager brings its own endpoint, and gives the spec its own meaning. */
+export function hasOtherManager({ annotations }: Meta): boolean {
+  return (annotations[MANAGED_BY] ?? OUR_NAME) !== OUR_NAME;
+}
+
+/** An object is also paused while its Cluster is. */
 export function hasPauseAnnotation({ annotations }: Meta): boolean {
   return annotations[PAUSED] !== undefined;
 }

@@ -43,16 +43,19 @@ function keepNodePorts(service: Service, old: Service, context: Context): Mutati
   if (!keepingEntry({ resource: old, context })) return mutation;
 
   const warn = (field: string, message: string): void => {
-    const fix = 'to give the port up, delete the Service';
+    const fix = 'to free the port on purpose, delete the Service';
     mutation.findings.push({ rule: NODE_PORT_KEPT, severity: 'warning', field, message, fix });
   };
   if (dropped) {
     mutation.patch.push(set('spec.type', 'NodePort'));
-    warn('spec.type', `stays NodePort, as nodes dial ${old.ports[0]?.nodePort ?? 'it'}`);
+    warn(
+      'spec.type',
+      `The type was kept as NodePort, as the hosted cluster's nodes connect to ${old.ports[0]?.nodePort ?? 'it'}`,
+    );
   }
   for (const { field, nodePort } of restored) {
     mutation.patch.push(set(field, nodePort));
-    if (!dropped) warn(field, `stays ${nodePort}, as nodes dial it`);
+    if (!dropped) warn(field, `Node port ${nodePort} was kept, as the hosted cluster's nodes connect to it`);
   }
   return mutation;
 }

@@ -1,4 +1,4 @@
-// Keeps the rules from judging a `${VARIABLE}` that is yet to be filled in.
+// Keeps the rules from evaluating a `${VARIABLE}` that is yet to be filled in.
 import { annotationField, CREATE_INFRA, MANAGED_BY, SYNC } from '../model/names.ts';
 import type { Fault } from './rule.ts';
 

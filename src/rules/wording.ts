@@ -1,13 +1,21 @@
 import { closest, distance } from 'fastest-levenshtein';
+import { SYNC } from '../model/names.ts';
 import type { ObjectKey } from '../model/object.ts';
 
-/** The API server may cut a warning at 256 characters, so a user's text gets only a share of it. */
+export const MANAGE_FIX = `add the annotation ${SYNC}: manage`;
+
+/** The API server may cut a warning at 256 characters, so a quoted text is shortened to this length. */
 const MAX_QUOTED = 40;
 /** Longer than any word that we know. It bounds the cost of the edit distance. */
 const MAX_COMPARED = 120;
 
 export function quote(text: string): string {
   return `"${text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED - 3)}...` : text}"`;
+}
+
+/** The start of a message about a number that cannot be used. One that could not be read is not repeated. */
+export function invalidNumber(what: string, value: number | undefined): string {
+  return value === undefined || Number.isNaN(value) ? `Invalid ${what}` : `Invalid ${what} ${value}`;
 }
 
 export function nearest(word: string, known: readonly string[]): string {
@@ -28,7 +36,7 @@ export function didYouMean(word: string, known: readonly string[], otherwise: st
   return meant === undefined ? otherwise : `did you mean "${meant}"?`;
 }
 
-/** A tenant learns nothing of another namespace. */
+/** Names `other` only if it is in the reader's namespace, so that a tenant learns nothing about other namespaces. */
 export function mention(other: ObjectKey, reader: ObjectKey, anonymous: string): string {
   return other.namespace === reader.namespace ? `${other.kind} ${quote(other.name)}` : anonymous;
 }

@@ -49,9 +49,9 @@ t.test('a put replaces every trace of the older version, and a remove leaves non
     resource(make.infraMachine('IBMPowerVSMachine'), labelled('elsewhere')),
   );
   t.same(inventory.machinesOf(infra), []);
-  t.equal(inventory.rivalFor(infra, 'api'), other);
+  t.equal(inventory.otherUserOfName(infra, 'api'), other);
   inventory.remove(other);
-  t.equal(inventory.rivalFor(infra, 'api'), undefined);
+  t.equal(inventory.otherUserOfName(infra, 'api'), undefined);
   t.same([inventory.ofKind(infra.kind), inventory.inNamespace(infra.kind, 'shop')], [[infra], [infra]]);
 });
 

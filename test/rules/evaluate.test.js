@@ -23,8 +23,8 @@ t.test('a denial lists every fault, each with its rule, field and fix', async (t
       ]),
     }).findings.map(findingText),
     [
-      '[selector-invalid] spec.loadBalancers[0].additionalListeners[0].selector.matchExpressions[0].operator: "Exist" is no operator; did you mean "Exists"?',
-      '[listener-protocol-unsupported] spec.loadBalancers[0].additionalListeners[1].protocol: the provider cannot fill a PowerVS pool behind "http"; use tcp',
+      '[selector-invalid] spec.loadBalancers[0].additionalListeners[0].selector.matchExpressions[0].operator: Unsupported value "Exist"; did you mean "Exists"?',
+      '[listener-protocol-unsupported] spec.loadBalancers[0].additionalListeners[1].protocol: Unsupported value "http": the PowerVS provider supports only tcp; use tcp',
     ],
   );
 });
@@ -105,6 +105,13 @@ t.test('only a fault that makes a sync unsafe stops the agent', async (t) => {
     ),
     [],
   );
+  t.same(unsafe(make.ourService({ iptype: 'private' })), ['exposure-key-misspelt']);
+  t.same(unsafe(make.ourService({ 'vpc-security-group': `${make.MARK},a,b,c,d` })), [
+    'security-group-reserved',
+    'security-group-limit',
+  ]);
+  const ranged = (count) => make.ourService({}, { loadBalancerSourceRanges: make.cidrs(count) });
+  t.same([unsafe(ranged(1000)), unsafe(ranged(1001))], [[], ['security-group-rule-limit']]);
   t.same(unsafe(make.ourService({ 'dns-name': 'a', 'vpc-port-range': 'x' })), []);
 });
 
@@ -114,6 +121,6 @@ t.test('a fix says what the author has to type', async (t) => {
   t.same(fixes(listed('api')), ['name it "demo-loadbalancer"'], 'a default name was never written down');
   t.same(fixes(listed('demo-loadbalancer')), []);
   const withPort = (port) => ({ object: flat([lb('api', [{ port }])]) });
-  t.same(fixes(withPort('22')), ['use 1 to 65535, as a number without quotes']);
-  t.same(fixes(withPort(70000)), ['use 1 to 65535']);
+  t.same(fixes(withPort('22')), ['use a number from 1 to 65535, without quotes']);
+  t.same(fixes(withPort(70000)), ['use a number from 1 to 65535']);
 });

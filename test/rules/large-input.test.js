@@ -37,6 +37,9 @@ t.test('long lists', async (t) => {
     'node ports': (order) => make.published(order(['ClusterIP', 'NodePort'])[0], order(ports)),
     'Service ports': (order) =>
       make.service({ 'enable-features': 'nlb', 'vpc-port-range': '1-2,'.repeat(COUNT) }, { ports: order(ports) }),
+    'ports times source ranges': (order) =>
+      make.ourService({}, { ports: ports.slice(0, 100), loadBalancerSourceRanges: order(make.cidrs(20_000)) }),
+    'near misses': (order) => make.ourService(Object.fromEntries(order(range(COUNT, (i) => [`iptype${i}`, 'a'])))),
     'AWS listeners': (order) => make.aws({ additionalListeners: order(listeners) }, {}, PUBLISHED),
   };
   const given = [make.controlPlane(), make.network([lb('api')], { name: 'demo' })];

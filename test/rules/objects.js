@@ -45,6 +45,7 @@ export function union(entries, metadata, spec) {
   const network = {
     vpc: { type: 'Reference', reference: { name: 'net' }, region: 'us-south' },
     subnets: [{ type: 'Reference', reference: { name: 'a' } }],
+    workspace: { type: 'Reference', reference: { id: 'ws-1' } },
   };
   return object(
     `${INFRASTRUCTURE}/v1beta3`,
@@ -122,21 +123,35 @@ export const controlPlane = (strategies, metadata, spec) => hosted(strategies, m
 
 export const published = (type, ports, name = 'kube-apiserver') => object('v1', 'Service', { type, ports }, { name });
 
-export function service(options, spec) {
+/** Metadata with IBM's Service annotations, given without their prefix. */
+export function ibmOptions(options, { annotations } = {}) {
   const prefixed = Object.entries(options).map(([key, value]) => [
     `service.kubernetes.io/ibm-load-balancer-cloud-provider-${key}`,
     value,
   ]);
+  return { annotations: { ...annotations, ...Object.fromEntries(prefixed) } };
+}
+
+export const withMetadata = (it, metadata) => ({ ...it, metadata: { ...it.metadata, ...metadata } });
+export const withIngress = (it) =>
+  withStatus(it, { loadBalancer: { ingress: [{ hostname: 'a.lb.appdomain.cloud' }] } });
+export const MARK = 'lbwarden-43590c5f-28041f4933043d549bdc3345-747354f8';
+export const POWERVS = { platform: { type: 'PowerVS' } };
+/** Separate single addresses. */
+export const cidrs = (count) => range(count, (i) => `198.18.${i >> 7}.${(i % 128) * 2}/32`);
+
+export function service(options, spec) {
   const base = { type: 'LoadBalancer', ports: [{ port: 443, protocol: 'TCP' }] };
-  return object('v1', 'Service', { ...base, ...spec }, { annotations: Object.fromEntries(prefixed) });
+  return object('v1', 'Service', { ...base, ...spec }, ibmOptions(options));
 }
 
 export const ourService = (options, spec) => service(options, { loadBalancerClass: 'lbwarden.dev/ibm-vpc', ...spec });
 
 export function aws(block, metadata, spec) {
   const subnets = [{ id: 'subnet-1', availabilityZone: 'eu-west-1a', isPublic: true }];
+  const groups = metadata === OWN ? { additionalSecurityGroups: ['sg-1'] } : {};
   const base = { region: 'eu-west-1', network: { vpc: { id: 'vpc-1' }, subnets } };
-  const controlPlaneLoadBalancer = { loadBalancerType: 'nlb', ...block };
+  const controlPlaneLoadBalancer = { loadBalancerType: 'nlb', ...groups, ...block };
   return object(`${INFRASTRUCTURE}/v1beta2`, 'AWSCluster', { ...base, controlPlaneLoadBalancer, ...spec }, metadata);
 }
 

@@ -60,10 +60,13 @@ t.test('in a file, a placeholder in place of any value raises nothing', async (t
   for (const it of CASES.filter(
     ({ expect, object }) => expect === 'allow' && !object.status && pathsIn(object).length < 150,
   )) {
-    // A case that passes because of a pause or another platform is not known to pass once that is a placeholder.
+    // A case that passes only because of a pause or a missing status does not have to pass in a file.
     if (
-      said({ ...it, given: it.given?.filter(({ spec }) => !spec.paused), settings: { ...it.settings, now: Infinity } })
-        .length > 0
+      said({
+        ...it,
+        given: it.given?.filter(({ spec }) => !spec.paused),
+        settings: { ...it.settings, now: Infinity, offline: true },
+      }).length > 0
     )
       continue;
     for (const path of pathsIn(it.object).filter(([top]) => top === 'spec' || top === 'metadata')) {

@@ -1,12 +1,35 @@
-import { entryOf, PUBLISHED_SERVICES } from '../../model/hosted.ts';
-import { DISABLE_IGNITION } from '../../model/names.ts';
+// `spec.services`. These rules hold on PowerVS too, except where they test `ibmCloud`.
+import { effectiveEntries, entryOf, PUBLISHED_SERVICES, type PublishingEntry } from '../../model/hosted.ts';
+import { DISABLE_IGNITION, HOSTED_CLUSTER } from '../../model/names.ts';
+import type { Hosted } from '../../model/read.ts';
 import { inRange, PORTS, rangeFix, rangeText, type Range } from '../../model/limits.ts';
+import { keyOf } from '../context-keys.ts';
 import { repeats } from '../lists.ts';
-import { quote } from '../wording.ts';
-import { effectiveEntries, hostnameField, strategyField, type HostedRule } from './entries.ts';
+import type { Report, Subject } from '../rule.ts';
+import { invalidNumber, mention, quote } from '../wording.ts';
+import { hostnameField, strategyField, type HostedRule } from './entries.ts';
 
 const DEFAULT_NODE_PORTS: Range = [30000, 32767];
 const TAKE_LOAD_BALANCER = ['APIServer', 'Konnectivity'];
+
+/** Reports each entry whose host name or node port another hosted cluster has too. */
+function checkTaken({ resource, context }: Subject<Hosted>, key: 'hostname' | 'nodePort', report: Report): void {
+  // The operator copies these entries from the HostedCluster, which gets the finding.
+  if (resource.controlPlane && HOSTED_CLUSTER in resource.annotations) return;
+  for (const entry of effectiveEntries(resource)) {
+    const value = entry[key];
+    const other = value && context.inventory.otherPublisher(resource, value);
+    if (!other) continue;
+    const what = typeof value === 'string' ? `publishes ${quote(value.toLowerCase())}` : `pins node port ${value}`;
+    const message = `${mention(other, resource, 'Another hosted cluster')} also ${what}`;
+    const field = key === 'hostname' ? hostnameField(entry) : nodePortField(entry);
+    report(field, message, { id: what, reads: ['metadata.name'], restsOn: [keyOf(other)] });
+  }
+}
+
+function nodePortField(entry: PublishingEntry): string {
+  return strategyField(entry, 'nodePort.port');
+}
 
 export const PUBLISHING_RULES: HostedRule[] = [
   {
@@ -24,7 +47,10 @@ export const PUBLISHING_RULES: HostedRule[] = [
           continue;
         const reads = (entries ?? []).map(({ field }) => `${field}.service`);
         if (service === 'OAuthServer') reads.push('spec.configuration.authentication.type');
-        report('spec.services', `the operator stops without ${service}`, { onlyWarn: switchedOff, reads });
+        report('spec.services', `Service ${service} has no entry, and HyperShift stops reconciling without one`, {
+          onlyWarn: switchedOff,
+          reads,
+        });
       }
     },
   },
@@ -33,10 +59,11 @@ export const PUBLISHING_RULES: HostedRule[] = [
     severity: 'warning',
     summary: 'A service is listed twice.',
     reason: 'The operator uses the first entry and ignores the other.',
-    fix: 'remove one',
+    fix: 'remove one of the two',
     check({ resource }, report) {
       for (const { field, service } of repeats(resource.entries ?? [], (entry) => entry.service)) {
-        if (PUBLISHED_SERVICES.has(service)) report(`${field}.service`, `only the first ${service} entry counts`);
+        if (PUBLISHED_SERVICES.has(service))
+          report(`${field}.service`, `Duplicate entry for ${service}: HyperShift uses only the first`);
       }
     },
   },
@@ -44,14 +71,15 @@ export const PUBLISHING_RULES: HostedRule[] = [
     id: 'publishing-strategy-unsupported',
     severity: 'error',
     summary: 'The operator cannot publish a service with this strategy.',
-    reason: '`None` and `S3` suit none of the four services, and `LoadBalancer` only APIServer and Konnectivity.',
+    reason:
+      '`None` and `S3` suit none of the four services, and on IBMCloud `LoadBalancer` suits only APIServer and Konnectivity.',
     fix: 'use Route or NodePort',
     check({ resource }, report) {
       for (const entry of effectiveEntries(resource)) {
         const { service, strategy } = entry;
         if (strategy === 'Route' || strategy === 'NodePort') continue;
-        if (strategy === 'LoadBalancer' && TAKE_LOAD_BALANCER.includes(service)) continue;
-        report(strategyField(entry, 'type'), `${service} cannot use ${quote(strategy)}`);
+        if (strategy === 'LoadBalancer' && (!resource.ibmCloud || TAKE_LOAD_BALANCER.includes(service))) continue;
+        report(strategyField(entry, 'type'), `Unsupported value ${quote(strategy)} for ${service}`);
       }
     },
   },
@@ -59,26 +87,27 @@ export const PUBLISHING_RULES: HostedRule[] = [
     id: 'api-hostname-missing',
     severity: 'error',
     unsafe: true,
-    summary: 'APIServer uses Route without a hostname.',
-    reason: "The API's host stays empty, and the operator fails on every pass.",
-    fix: 'set the DNS name that clients will dial',
+    summary: 'On IBMCloud, APIServer uses Route without a hostname.',
+    reason: "The API's host stays empty, and the operator fails on every reconcile.",
+    fix: 'set the DNS name that clients will connect to',
     check({ resource }, report) {
       const entry = entryOf(resource, 'APIServer');
-      if (entry?.strategy === 'Route' && !entry.hostname)
-        report(hostnameField(entry), 'APIServer needs one under Route');
+      if (resource.ibmCloud && entry?.strategy === 'Route' && !entry.hostname)
+        report(hostnameField(entry), 'Required value when APIServer is published by Route');
     },
   },
   {
     id: 'route-hostname-missing',
     severity: 'warning',
-    summary: 'Another service uses Route without a hostname.',
+    summary: 'On IBMCloud, another service uses Route without a hostname.',
     reason:
       "Its name then comes from the management cluster's ingress, and no load balancer policy can be made for it.",
     fix: 'set a DNS name',
     check({ resource }, report) {
       for (const entry of effectiveEntries(resource)) {
-        if (entry.strategy !== 'Route' || entry.hostname || entry.service === 'APIServer') continue;
-        report(hostnameField(entry), `without it nothing routes to ${entry.service}`);
+        if (!resource.ibmCloud || entry.strategy !== 'Route' || entry.hostname || entry.service === 'APIServer')
+          continue;
+        report(hostnameField(entry), `Without a hostname, no load balancer can route to ${entry.service}`);
       }
     },
   },
@@ -88,10 +117,10 @@ export const PUBLISHING_RULES: HostedRule[] = [
     unsafe: true,
     summary: 'Two entries have the same hostname.',
     reason: 'One name cannot reach two services. The operator marks the configuration invalid and stops.',
-    fix: 'give each its own',
+    fix: 'give each service its own hostname',
     check({ resource }, report) {
       for (const entry of repeats(resource.entries ?? [], ({ hostname }) => hostname?.toLowerCase())) {
-        report(hostnameField(entry), `${quote(entry.hostname?.toLowerCase() ?? '')} is used twice`);
+        report(hostnameField(entry), `Duplicate hostname ${quote(entry.hostname?.toLowerCase() ?? '')}`);
       }
     },
   },
@@ -100,13 +129,30 @@ export const PUBLISHING_RULES: HostedRule[] = [
     severity: 'error',
     summary: 'Two entries pin the same node port.',
     reason: 'The API server refuses the second Service.',
-    fix: 'give each its own',
+    fix: 'give each service its own port',
     check({ resource }, report) {
       const effective = new Set(effectiveEntries(resource));
       for (const entry of repeats(resource.entries ?? [], (it) => (effective.has(it) ? it.nodePort : undefined))) {
-        report(strategyField(entry, 'nodePort.port'), `${entry.nodePort ?? ''} is used twice`);
+        report(nodePortField(entry), `Duplicate node port ${entry.nodePort ?? ''}`);
       }
     },
+  },
+  {
+    id: 'publishing-hostname-taken',
+    severity: 'warning',
+    summary: 'Another hosted cluster publishes the same hostname.',
+    reason: 'A DNS name leads to one control plane, so the clients and nodes of the other reach the wrong cluster.',
+    fix: 'give each cluster its own hostnames',
+    check: (subject, report) => checkTaken(subject, 'hostname', report),
+  },
+  {
+    id: 'node-port-taken',
+    severity: 'warning',
+    summary: 'Another hosted cluster pins the same node port.',
+    reason:
+      "Node ports belong to the whole management cluster, so the API server refuses the second cluster's Service.",
+    fix: 'pin a free port, or leave the port unset',
+    check: (subject, report) => checkTaken(subject, 'nodePort', report),
   },
   {
     id: 'node-port-out-of-range',
@@ -119,8 +165,10 @@ export const PUBLISHING_RULES: HostedRule[] = [
         const { nodePort, service: within } = entry;
         if (nodePort === undefined || inRange(nodePort, DEFAULT_NODE_PORTS)) continue;
         const onlyWarn = inRange(nodePort, PORTS);
-        const message = onlyWarn ? `${nodePort} is outside the default range` : 'is no port number';
-        report(strategyField(entry, 'nodePort.port'), message, {
+        const message = onlyWarn
+          ? `Port ${nodePort} is outside the default node port range`
+          : invalidNumber('port', nodePort);
+        report(nodePortField(entry), message, {
           within,
           onlyWarn,
           fix: rangeFix(nodePort, DEFAULT_NODE_PORTS),
@@ -134,11 +182,15 @@ export const PUBLISHING_RULES: HostedRule[] = [
     summary: '`spec.networking.apiServer` lacks `advertiseAddress` or `port`.',
     reason:
       'From 4.20 the operator reads both on IBMCloud without checking that they are set. Neither can change once set.',
-    fix: 'set both, as IBM does to 172.20.0.1 and 2040',
+    fix: 'set advertiseAddress and port (IBM uses 172.20.0.1 and 2040)',
     check({ resource }, report) {
       for (const key of ['advertiseAddress', 'port'] as const) {
-        if (resource.apiServer[key] !== undefined) continue;
-        report(`spec.networking.apiServer.${key}`, 'operators from 4.20 crash without it', { id: key });
+        if (!resource.ibmCloud || resource.apiServer[key] !== undefined) continue;
+        report(
+          `spec.networking.apiServer.${key}`,
+          'The control plane operator of 4.20 and later crashes when this is unset',
+          { id: key },
+        );
       }
     },
   },
@@ -147,8 +199,8 @@ export const PUBLISHING_RULES: HostedRule[] = [
     severity: 'warning',
     when: 'update',
     summary: "An update changes a service's hostname or address.",
-    reason: 'Existing nodes and kubeconfigs still dial the old one.',
-    fix: 'keep it reachable until they are replaced',
+    reason: 'Existing nodes and kubeconfigs still connect to the old one.',
+    fix: 'keep it reachable until they are updated',
     check({ resource }, report, before) {
       for (const entry of effectiveEntries(resource)) {
         const old = before && entryOf(before.resource, entry.service);
@@ -156,7 +208,9 @@ export const PUBLISHING_RULES: HostedRule[] = [
         if (!name || old?.strategy !== entry.strategy) continue;
         if (name.toLowerCase() === (entry.hostname ?? entry.address)?.toLowerCase()) continue;
         const field = old.hostname ? hostnameField(entry) : strategyField(entry, 'nodePort.address');
-        report(field, `nodes still dial ${quote(name)}`, { reads: [strategyField(entry, 'type')] });
+        report(field, `Existing nodes and kubeconfigs still use ${quote(name)}`, {
+          reads: [strategyField(entry, 'type')],
+        });
       }
     },
   },
@@ -165,7 +219,7 @@ export const PUBLISHING_RULES: HostedRule[] = [
     severity: 'warning',
     when: 'update',
     summary: 'An update pins another node port.',
-    reason: "The operator never moves an allocated port, except Ignition's, whose old port nodes may still dial.",
+    reason: "The operator never moves an allocated port, except Ignition's, whose old port nodes may still use.",
     fix: 'pin the port that the Service has',
     check({ resource }, report, before) {
       for (const entry of effectiveEntries(resource)) {
@@ -174,8 +228,10 @@ export const PUBLISHING_RULES: HostedRule[] = [
         // No Service was ever made on a port that does not exist.
         if (!inRange(old.nodePort ?? 1, PORTS)) continue;
         const message =
-          entry.service === 'Ignition' ? 'nodes still dial the old port' : 'an existing Service keeps its port';
-        report(strategyField(entry, 'nodePort.port'), message);
+          entry.service === 'Ignition'
+            ? 'Existing nodes still use the old port'
+            : 'HyperShift does not move an existing Service to another node port';
+        report(nodePortField(entry), message);
       }
     },
   },

@@ -1,12 +1,13 @@
 // The Route strategy, which on IBMCloud means port 443 and no router.
-import { ROUTE_PORT } from '../../model/hosted.ts';
+import { effectiveEntries, ROUTE_PORT } from '../../model/hosted.ts';
 import { CONFIG_OPERATOR } from '../../model/kinds.ts';
 import { HOSTED_CLUSTER } from '../../model/names.ts';
 import type { Workload } from '../../model/read.ts';
 import { cidrFamily } from '../../model/cidr.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
-import { quote } from '../wording.ts';
-import { effectiveEntries, hostnameField, isManaged, isRouted, strategyField, type HostedRule } from './entries.ts';
+import { MANAGE_FIX, quote } from '../wording.ts';
+import { optionField } from '../services/scope.ts';
+import { hostnameField, isManaged, isRouted, strategyField, type HostedRule } from './entries.ts';
 
 const LAST_MINOR_WITH_ROUTER = 18;
 /** IBM's limit on the value of a policy rule. */
@@ -24,14 +25,17 @@ export const ROUTE_RULES: HostedRule[] = [
     severity: 'warning',
     summary: 'Route is used with an operator from 4.18 or older.',
     reason:
-      'That operator still builds a router, and turns NodePort Services into ClusterIP. The version is read from the image tag, so a digest is not judged.',
+      'That operator still builds a router, and turns NodePort Services into ClusterIP. The version is read from the image tag, so an image given by digest passes.',
     fix: 'upgrade to a current 4.19 or later first',
     check({ resource }, report) {
+      if (!resource.ibmCloud) return;
       const { image, field } = resource.operatorImage;
       const minor = Number(/:v?4\.(\d{1,3})\b/.exec(image.slice(image.lastIndexOf('/') + 1))?.[1]);
       if (!(minor <= LAST_MINOR_WITH_ROUTER) || !effectiveEntries(resource).some((it) => it.strategy === 'Route'))
         return;
-      report(field, `under Route, 4.${minor} builds a router and drops node ports`, { id: '' });
+      report(field, `With the Route strategy, release 4.${minor} creates a router and frees existing node ports`, {
+        id: '',
+      });
     },
   },
   {
@@ -45,9 +49,13 @@ export const ROUTE_RULES: HostedRule[] = [
       for (const entry of effectiveEntries(resource)) {
         if (entry.strategy !== 'Route' || (entry.hostname?.length ?? 0) <= MAX_SNI_HOSTNAME) continue;
         if (!isManaged(resource, context.inventory)) return;
-        report(hostnameField(entry), `the load balancer takes ${MAX_SNI_HOSTNAME} characters`, {
-          within: entry.service,
-        });
+        report(
+          hostnameField(entry),
+          `Too long: an IBM load balancer routes host names of at most ${MAX_SNI_HOSTNAME} characters`,
+          {
+            within: entry.service,
+          },
+        );
       }
     },
   },
@@ -57,19 +65,43 @@ export const ROUTE_RULES: HostedRule[] = [
     summary: '`allowedCIDRBlocks` is set under Route, where nothing enforces it.',
     reason:
       "The operator applies it only to LoadBalancer Services. lbwarden's agent puts its IPv4 blocks into the load balancer's security group.",
-    fix: 'annotate lbwarden.dev/sync: manage',
+    fix: `${MANAGE_FIX}, so that lbwarden enforces them`,
     check({ resource, context }, report) {
       const { allowedCidrs } = resource.apiServer;
-      if (allowedCidrs.length === 0 || !isRouted(resource, 'APIServer')) return;
+      if (allowedCidrs.length === 0 || !resource.ibmCloud || !isRouted(resource, 'APIServer')) return;
       if (!isManaged(resource, context.inventory)) {
-        // A copy's switch may be on a HostedCluster that we cannot see, and that one gets the warning.
-        if (!(HOSTED_CLUSTER in resource.annotations)) report(CIDRS_FIELD, 'nothing enforces it under Route');
+        // The annotation may be on a HostedCluster that is not in the inventory. If it is not, that object gets the warning.
+        if (!(HOSTED_CLUSTER in resource.annotations))
+          report(CIDRS_FIELD, 'HyperShift does not enforce these blocks with the Route strategy');
         return;
+      }
+      if (resource.options.securityGroups.length > 0) {
+        const fix = "put the blocks in that group's rules";
+        report(CIDRS_FIELD, 'These blocks are not enforced when vpc-security-group is set', { fix });
       }
       allowedCidrs.forEach((cidr, index) => {
         if (cidrFamily(cidr) === 4) return;
-        report(`${CIDRS_FIELD}[${index}]`, `${quote(cidr)} admits nobody`, { fix: 'use an IPv4 CIDR block' });
+        report(`${CIDRS_FIELD}[${index}]`, `${quote(cidr)} is not an IPv4 CIDR block, so it admits no client`, {
+          fix: 'use a block such as 192.0.2.0/24',
+        });
       });
+    },
+  },
+  {
+    id: 'route-visibility-changed',
+    severity: 'warning',
+    when: 'update',
+    summary: 'An update changes `ip-type` on a control plane that lbwarden manages.',
+    reason:
+      'A load balancer is public or private from its creation on. The change works only if it does not exist yet.',
+    fix: 'restore it if the load balancer exists',
+    check({ resource, context }, report, before) {
+      if (!before || before.resource.options.public === resource.options.public) return;
+      if (!isManaged(before.resource, context.inventory) || !isManaged(resource, context.inventory)) return;
+      report(
+        optionField('ip-type'),
+        `An existing load balancer cannot become ${resource.options.public ? 'public' : 'private'}`,
+      );
     },
   },
   {
@@ -81,7 +113,7 @@ export const ROUTE_RULES: HostedRule[] = [
     fix: 'install the Route CRD',
     check({ resource, context }, report) {
       const entry = context.routesServed === false && resource.entries?.find(({ strategy }) => strategy === 'Route');
-      if (entry) report(strategyField(entry, 'type'), 'this cluster does not serve route.openshift.io');
+      if (entry) report(strategyField(entry, 'type'), 'The management cluster does not serve route.openshift.io');
     },
   },
   {
@@ -91,11 +123,11 @@ export const ROUTE_RULES: HostedRule[] = [
     kinds: ['HostedControlPlane'],
     summary: `Under Route, the published API endpoint or OAuth URL does not use port ${ROUTE_PORT}.`,
     reason:
-      'Clients are sent to a port on which the load balancer does not listen. Status is not judged while `InfrastructureReady` is false.',
+      'Clients are sent to a port on which the load balancer does not listen. Status is not checked while `InfrastructureReady` is false.',
     fix: "check the control plane operator's version and log",
     check({ resource }, report) {
       const { endpoint, oauthCallbackUrl = '', infrastructureReady } = resource.status;
-      if (infrastructureReady === false) return;
+      if (infrastructureReady === false || !resource.ibmCloud) return;
       const oauthPort = URL.canParse(oauthCallbackUrl) ? Number(new URL(oauthCallbackUrl).port) : 0;
       const published = [
         ['APIServer', 'status.controlPlaneEndpoint.port', endpoint.port],
@@ -103,7 +135,7 @@ export const ROUTE_RULES: HostedRule[] = [
       ] as const;
       for (const [service, field, port] of published) {
         if (port && port !== ROUTE_PORT && isRouted(resource, service))
-          report(field, `uses ${port}, not ${ROUTE_PORT}`);
+          report(field, `Port ${port} is published, but the Route strategy serves only ${ROUTE_PORT}`);
       }
     },
   },
@@ -115,7 +147,7 @@ export const WORKLOAD_RULES: RuleDefinition<Subject<Workload>>[] = [
     severity: 'error',
     when: 'audit',
     kinds: ['Deployment', 'DaemonSet'],
-    summary: `Under Route, the config operator or the konnectivity agent dials a port other than ${ROUTE_PORT}.`,
+    summary: `Under Route, the config operator or the konnectivity agent connects to a port other than ${ROUTE_PORT}.`,
     reason:
       'The load balancer does not listen there. The agent runs in the hosted cluster: audit an export of its DaemonSet together with the HostedCluster.',
     fix: "check the control plane operator's version and log",
@@ -127,7 +159,10 @@ export const WORKLOAD_RULES: RuleDefinition<Subject<Workload>>[] = [
       for (const flag of flags) {
         const service = PORT_FLAGS.get(flag.name);
         if (!service || flag.value === String(ROUTE_PORT) || !isRouted(hosted, service)) continue;
-        report(flag.field, `${flag.name} is ${quote(flag.value)}, not ${ROUTE_PORT}`);
+        report(
+          flag.field,
+          `Flag ${flag.name} is ${quote(flag.value)}, but the Route strategy serves only ${ROUTE_PORT}`,
+        );
       }
     },
   },

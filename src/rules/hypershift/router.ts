@@ -3,13 +3,14 @@ import type { Service, Workload } from '../../model/read.ts';
 import { ROUTER_SERVICES } from '../../model/service.ts';
 import { controlPlaneKeys } from '../context-keys.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
+import { MANAGE_FIX } from '../wording.ts';
 
 function isRouter({ resource, context }: Subject<Service | Workload>): boolean {
   const named = resource.type === 'service' ? ROUTER_SERVICES.includes(resource.name) : resource.name === ROUTER;
   return named && context.inventory.controlPlaneIn(resource.namespace) !== undefined;
 }
 
-// Neither judges an update: that would block the clean-up of a router that is already there.
+// Neither rule applies to an update, as that would block the clean-up of a router that is already there.
 export const ROUTER_RULES: RuleDefinition<Subject<Service | Workload>>[] = [
   {
     id: 'router-forbidden',
@@ -17,10 +18,10 @@ export const ROUTER_RULES: RuleDefinition<Subject<Service | Workload>>[] = [
     summary: "A router Service or Deployment that is not the operator's is in an IBMCloud control plane's namespace.",
     reason:
       'This platform publishes Routes without a router. The Service orders a load balancer with nothing behind it, and the operator deletes both.',
-    fix: 'use lbwarden.dev/sync: manage to publish Routes',
+    fix: `to publish its Routes, ${MANAGE_FIX} to the HostedCluster`,
     check(subject, report, before) {
       if (before || subject.resource.operatorOwned || !isRouter(subject)) return;
-      report('metadata.name', 'IBMCloud control planes have no router', {
+      report('metadata.name', 'A control plane on IBMCloud must not have a router', {
         restsOn: controlPlaneKeys(subject.resource),
       });
     },
@@ -29,11 +30,13 @@ export const ROUTER_RULES: RuleDefinition<Subject<Service | Workload>>[] = [
     id: 'router-leftover',
     severity: 'warning',
     summary: 'An older control plane operator made a router.',
-    reason: 'It is waste, but that operator cannot become ready without it, so no policy can deny it.',
+    reason: 'It is not needed, but that operator cannot become ready without it, so no policy can deny it.',
     fix: 'upgrade the hosted cluster, which removes it',
     check(subject, report, before) {
       if (before || !subject.resource.operatorOwned || !isRouter(subject)) return;
-      report('metadata.name', 'an older operator made this needless router', { onlyWarn: true });
+      report('metadata.name', 'An older control plane operator created this router, which IBMCloud does not need', {
+        onlyWarn: true,
+      });
     },
   },
 ];

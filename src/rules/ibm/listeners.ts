@@ -4,15 +4,16 @@ import type { IbmCluster } from '../../model/read.ts';
 import { clusterKeys } from '../context-keys.ts';
 import { inRange, LISTENER_QUOTA, PORTS, rangeFix, rangeText, RESERVED_PORTS } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
-import { quote } from '../wording.ts';
-import { POWERVS_KINDS, visibilityFields, VPC_KINDS, type IbmRule } from './subject.ts';
+import { invalidNumber, quote } from '../wording.ts';
+import { CLUSTER_KINDS, POWERVS_KINDS, visibilityFields, VPC_KINDS, type IbmRule } from './subject.ts';
 
-function protocolFault({ family }: IbmCluster, { protocol = 'tcp', port }: Listener): string | undefined {
+/** Why the listener's protocol cannot work, or undefined if it can. */
+function protocolFault({ traits }: IbmCluster, { protocol = 'tcp', port }: Listener): string | undefined {
   if (protocol === 'tcp') return undefined;
-  if (family === 'powervs') return `the provider cannot fill a PowerVS pool behind ${quote(protocol)}`;
-  if (protocol === 'https') return 'https needs a certificate, which this spec cannot name';
-  if (protocol !== 'http') return `an application load balancer has no ${quote(protocol)}`;
-  return port === DEFAULT_API_PORT ? 'the API speaks TLS, which http cannot pass through' : undefined;
+  if (traits.generatesPools) return 'the PowerVS provider supports only tcp';
+  if (protocol === 'https') return 'this spec has no field for the certificate';
+  if (protocol !== 'http') return 'an application load balancer does not carry it';
+  return port === DEFAULT_API_PORT ? 'the Kubernetes API needs TLS passed through' : undefined;
 }
 
 export const LISTENER_RULES: IbmRule[] = [
@@ -27,10 +28,10 @@ export const LISTENER_RULES: IbmRule[] = [
       for (const { entry, name: within } of built) {
         for (const { field, port } of entry.listeners) {
           if (inRange(port, PORTS)) continue;
-          report(`${field}.port`, 'is no port number', { within, id: `${port}`, fix: rangeFix(port, PORTS) });
+          report(`${field}.port`, invalidNumber('port', port), { within, id: `${port}`, fix: rangeFix(port, PORTS) });
         }
         for (const { field, port } of repeats(entry.listeners, (listener) => listener.port)) {
-          report(`${field}.port`, `${port} is listed twice`, { within });
+          report(`${field}.port`, `Duplicate port ${port}`, { within });
         }
       }
     },
@@ -48,7 +49,7 @@ export const LISTENER_RULES: IbmRule[] = [
       for (const { entry, name: within, reference } of built) {
         const clash = reference ? undefined : entry.listeners.find(({ port }) => port === apiPort.port);
         if (!clash) continue;
-        report(`${clash.field}.port`, `${clash.port} is taken by the API listener`, {
+        report(`${clash.field}.port`, `Port ${clash.port} is already used by the Kubernetes API listener`, {
           within,
           onlyWarn: !apiPort.certain,
           unsafe: true,
@@ -66,7 +67,10 @@ export const LISTENER_RULES: IbmRule[] = [
     check({ built }, report) {
       for (const { entry, name: within } of built) {
         for (const { field, port } of entry.listeners) {
-          if (inRange(port, RESERVED_PORTS)) report(`${field}.port`, `IBM reserves ${port}`, { within });
+          if (inRange(port, RESERVED_PORTS))
+            report(`${field}.port`, `Port ${port} is in the range that IBM reserves, ${rangeText(RESERVED_PORTS)}`, {
+              within,
+            });
         }
       }
     },
@@ -83,7 +87,9 @@ export const LISTENER_RULES: IbmRule[] = [
       for (const { entry, name: within } of built) {
         for (const listener of entry.listeners) {
           const fault = protocolFault(resource, listener);
-          if (fault) report(`${listener.field}.protocol`, fault, { within, id: `${listener.port} ${fault}` });
+          if (!fault) continue;
+          const message = `Unsupported value ${quote(listener.protocol ?? '')}: ${fault}`;
+          report(`${listener.field}.protocol`, message, { within, id: `${listener.port} ${message}` });
         }
       }
     },
@@ -92,12 +98,12 @@ export const LISTENER_RULES: IbmRule[] = [
     id: 'listener-quota',
     severity: 'warning',
     summary: 'A load balancer has more listeners than the default quota.',
-    reason: `IBM's default is ${LISTENER_QUOTA} a load balancer. On PowerVS the API listener counts too.`,
-    fix: 'use fewer, or have the quota raised',
+    reason: `IBM's default is ${LISTENER_QUOTA} listeners per load balancer. On PowerVS the API listener counts too.`,
+    fix: 'remove listeners, or ask IBM to raise the quota',
     check({ built }, report) {
       for (const { entry, listeners, name: within } of built) {
         if (listeners.length <= LISTENER_QUOTA) continue;
-        const message = `over the default quota of ${LISTENER_QUOTA} listeners, the API's included`;
+        const message = `More listeners than the default quota of ${LISTENER_QUOTA}, counting the API listener`;
         report(`${entry.field}.additionalListeners`, message, { within });
       }
     },
@@ -111,11 +117,11 @@ export const LISTENER_RULES: IbmRule[] = [
     reason: 'On VPC `additionalListeners` replaces the default API listener, so nothing serves the endpoint.',
     fix: `add a listener on ${DEFAULT_API_PORT} with a defaultPoolName`,
     check({ resource, loadBalancers }, report) {
-      const endpoint = resource.shape === 'vpc-network' ? endpointLoadBalancer(loadBalancers) : undefined;
+      const endpoint = resource.traits.buildsAsListed ? endpointLoadBalancer(loadBalancers) : undefined;
       if (!endpoint?.entry?.listsListeners || endpoint.reference) return;
       const { field, listeners } = endpoint.entry;
       if (listeners.some(({ port }) => port === DEFAULT_API_PORT || Number.isNaN(port))) return;
-      report(`${field}.additionalListeners`, 'replaces the API listener', {
+      report(`${field}.additionalListeners`, 'This list replaces the default API listener, so nothing serves the API', {
         within: endpoint.name,
         onlyWarn: resource.template || listeners.length === 0,
         reads: visibilityFields(resource),
@@ -125,15 +131,16 @@ export const LISTENER_RULES: IbmRule[] = [
   {
     id: 'api-port-unsupported',
     severity: 'warning',
-    kinds: ['IBMPowerVSCluster', 'IBMVPCCluster'],
+    kinds: CLUSTER_KINDS,
     summary: 'The Cluster names an API port other than 6443.',
     reason:
       'Since v0.12 the PowerVS provider fills an API pool only on 6443. With `spec.network`, the VPC provider always listens on 6443.',
-    fix: `use ${DEFAULT_API_PORT}`,
-    check({ resource, cluster, loadBalancers }, report) {
+    fix: `set the Cluster's apiServerPort to ${DEFAULT_API_PORT}`,
+    check({ resource, context, cluster, loadBalancers }, report) {
       const port = cluster?.apiServerPort;
-      if (!port || port === DEFAULT_API_PORT || loadBalancers.length === 0 || resource.shape === 'vpc-single') return;
-      report('spec.clusterNetwork.apiServerPort', `is ${port} on the Cluster, where the provider cannot serve the API`);
+      if (!port || port === DEFAULT_API_PORT || loadBalancers.length === 0 || resource.traits.followsApiPort) return;
+      const message = `The Cluster sets API port ${port}, but the provider serves the API only on ${DEFAULT_API_PORT}`;
+      report('spec.clusterNetwork.apiServerPort', message, { restsOn: clusterKeys(resource, context.inventory) });
     },
   },
 ];

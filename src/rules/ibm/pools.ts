@@ -3,12 +3,12 @@ import { endpointLoadBalancer, type ImpliedListener } from '../../model/implied.
 import { inRange, isUrlPath, MONITOR_RANGES, POOL_QUOTA, PORTS, rangeFix } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
 import type { Report } from '../rule.ts';
-import { didYouMean, quote } from '../wording.ts';
+import { didYouMean, invalidNumber, quote } from '../wording.ts';
 import { visibilityFields, VPC_KINDS, type Declared, type IbmRule } from './subject.ts';
 
 const PROTOCOLS = ['tcp', 'http', 'https'];
 const ALGORITHMS = ['round_robin', 'weighted_round_robin', 'least_connections'];
-/** Looking for the nearest name costs a comparison with each pool, so it is left out on an absurd list. */
+/** Suggesting the nearest name costs a comparison with each pool, so only this many are compared. */
 const MAX_POOLS_COMPARED = 50;
 
 function poolField({ entry }: Declared, { declared }: ImpliedListener): string {
@@ -20,13 +20,15 @@ function checkMonitor({ field, monitor, name = '' }: BackendPool, within: string
     report(`${field}.healthMonitor.${key}`, message, { fix, within, id: `${name} ${key}` });
   for (const key of ['delay', 'timeout', 'retries'] as const) {
     const range = MONITOR_RANGES[key];
-    if (!inRange(monitor[key], range)) fault(key, 'is out of range', rangeFix(monitor[key], range));
+    if (!inRange(monitor[key], range)) fault(key, invalidNumber('value', monitor[key]), rangeFix(monitor[key], range));
   }
-  if (!inRange(monitor.port ?? 1, PORTS)) fault('port', 'is no port number', rangeFix(monitor.port, PORTS));
-  if (!PROTOCOLS.includes(monitor.type)) fault('type', `${quote(monitor.type)} is unknown`, 'use tcp, http or https');
+  if (!inRange(monitor.port ?? 1, PORTS))
+    fault('port', invalidNumber('port', monitor.port), rangeFix(monitor.port, PORTS));
+  if (!PROTOCOLS.includes(monitor.type))
+    fault('type', `Unsupported value ${quote(monitor.type)}`, 'use tcp, http or https');
   // The OpenShift installer puts a path on a tcp monitor, where it does no harm.
   else if (monitor.type !== 'tcp' && !isUrlPath(monitor.urlPath ?? '/')) {
-    fault('urlPath', 'is no URL path', 'start it with "/" and use no spaces');
+    fault('urlPath', 'Invalid URL path', 'start it with "/" and remove any spaces');
   }
 }
 
@@ -39,14 +41,14 @@ export const POOL_RULES: IbmRule[] = [
     summary: "The API listener of the endpoint's VPC load balancer has no pool.",
     reason:
       'A listed listener gets a pool only through `defaultPoolName`, and the default listener gets none once `backendPools` is set. No connection reaches the API.',
-    fix: 'list 6443 with a defaultPoolName',
+    fix: 'list a listener on 6443 whose defaultPoolName names a pool',
     check({ resource, loadBalancers, built }, report) {
       const endpoint = endpointLoadBalancer(loadBalancers);
       const target = built.find((it) => it === endpoint && !it.reference);
       const listener = target?.listeners.find(({ api, pool }) => api && pool === undefined);
       if (!target || !listener) return;
       const details = { within: target.name, onlyWarn: resource.template, reads: visibilityFields(resource) };
-      report(poolField(target, listener), 'the API listener has no pool', details);
+      report(poolField(target, listener), 'The API listener has no pool, so no connection reaches the API', details);
     },
   },
   {
@@ -55,13 +57,17 @@ export const POOL_RULES: IbmRule[] = [
     kinds: VPC_KINDS,
     summary: 'A VPC listener has no pool.',
     reason: 'Without `defaultPoolName` the listener is created, and drops every connection.',
-    fix: 'set defaultPoolName',
+    fix: 'set its defaultPoolName',
     check({ resource, loadBalancers, built }, report) {
       const endpoint = endpointLoadBalancer(loadBalancers);
       for (const it of resource.template ? [] : built) {
         for (const listener of it.reference ? [] : it.listeners) {
           if (listener.pool !== undefined || (listener.api && it === endpoint)) continue;
-          report(poolField(it, listener), `port ${listener.port} leads to no pool`, { within: it.name });
+          report(
+            poolField(it, listener),
+            `The listener on port ${listener.port} has no pool, so it drops every connection`,
+            { within: it.name },
+          );
         }
       }
     },
@@ -73,7 +79,7 @@ export const POOL_RULES: IbmRule[] = [
     unsafe: true,
     summary: '`defaultPoolName` names no pool of that load balancer.',
     reason: 'The cloud refuses the whole load balancer. Without `backendPools` the only pool is `<cluster>-lbpool`.',
-    fix: 'declare it in backendPools',
+    fix: 'add it to backendPools',
     check({ resource, built }, report) {
       for (const it of built) {
         const { entry, name: within } = it;
@@ -88,9 +94,9 @@ export const POOL_RULES: IbmRule[] = [
         const known = [...names].slice(0, MAX_POOLS_COMPARED);
         for (const listener of unknown) {
           const pool = listener.pool ?? '';
-          const fix = didYouMean(pool, known, 'declare it in backendPools');
+          const fix = didYouMean(pool, known, 'add it to backendPools');
           const details = { fix, within, reads, onlyWarn: resource.template || it.reference };
-          report(poolField(it, listener), `there is no pool ${quote(pool)}`, details);
+          report(poolField(it, listener), `The load balancer has no pool ${quote(pool)}`, details);
         }
       }
     },
@@ -106,7 +112,11 @@ export const POOL_RULES: IbmRule[] = [
     check({ built }, report) {
       for (const it of built) {
         for (const listener of repeats(it.listeners, ({ pool }) => pool)) {
-          report(poolField(it, listener), `${quote(listener.pool ?? '')} serves another listener`, { within: it.name });
+          report(
+            poolField(it, listener),
+            `Pool ${quote(listener.pool ?? '')} is already the default pool of another listener`,
+            { within: it.name },
+          );
         }
       }
     },
@@ -118,7 +128,7 @@ export const POOL_RULES: IbmRule[] = [
     unsafe: true,
     summary: 'A listener and its default pool differ in protocol.',
     reason: 'A tcp listener needs a tcp pool. Only http and https mix.',
-    fix: 'give both one protocol',
+    fix: 'use the same protocol for both',
     check({ built }, report) {
       for (const it of built) {
         const pools = new Map(it.pools.map((pool) => [pool.name, pool]));
@@ -128,7 +138,9 @@ export const POOL_RULES: IbmRule[] = [
           if (!pool || !PROTOCOLS.includes(theirs) || !PROTOCOLS.includes(protocol)) continue;
           if ((protocol === 'tcp') === (theirs === 'tcp')) continue;
           const field = listener ? `${listener.field}.defaultPoolName` : `${pool.declared?.field ?? ''}.protocol`;
-          report(field, `port ${port} is ${protocol}, but its pool's protocol is ${theirs}`, { within: it.name });
+          report(field, `The listener on port ${port} uses ${protocol}, but its pool uses ${theirs}`, {
+            within: it.name,
+          });
         }
       }
     },
@@ -139,11 +151,11 @@ export const POOL_RULES: IbmRule[] = [
     unsafe: true,
     summary: 'Two pools of one load balancer have the same name.',
     reason: 'The schema allows it, and the cloud refuses the whole load balancer.',
-    fix: 'rename one',
+    fix: 'give each pool its own name',
     check({ withPools }, report) {
       for (const { entry, name: within } of withPools) {
         for (const { field, name = '' } of repeats(entry.pools, (pool) => pool.name)) {
-          report(`${field}.name`, `${quote(name)} is used twice`, { within });
+          report(`${field}.name`, `Duplicate pool name ${quote(name)}`, { within });
         }
       }
     },
@@ -159,13 +171,13 @@ export const POOL_RULES: IbmRule[] = [
       for (const { entry, name: within } of withPools) {
         for (const pool of entry.pools) {
           const { field, protocol, algorithm, name = '' } = pool;
-          if (resource.family === 'vpc' && !PROTOCOLS.includes(protocol)) {
+          if (!resource.traits.generatesPools && !PROTOCOLS.includes(protocol)) {
             const details = { fix: 'use tcp, http or https', within, id: `${name} protocol` };
-            report(`${field}.protocol`, `a pool cannot be ${quote(protocol)}`, details);
+            report(`${field}.protocol`, `Unsupported value ${quote(protocol)}`, details);
           }
           if (!ALGORITHMS.includes(algorithm)) {
-            const fix = didYouMean(algorithm, ALGORITHMS, 'use round_robin');
-            report(`${field}.algorithm`, `${quote(algorithm)} is unknown`, { fix, within });
+            const fix = didYouMean(algorithm, ALGORITHMS, 'use round_robin, weighted_round_robin or least_connections');
+            report(`${field}.algorithm`, `Unsupported value ${quote(algorithm)}`, { fix, within });
           }
           checkMonitor(pool, within, report);
         }
@@ -178,12 +190,12 @@ export const POOL_RULES: IbmRule[] = [
     unsafe: true,
     summary: "A health monitor's timeout is not below its delay.",
     reason: 'The cloud refuses the pool, and with it a new load balancer.',
-    fix: 'lower it, or raise the delay',
+    fix: 'lower the timeout, or raise the delay',
     check({ withPools }, report) {
       for (const { entry, name: within } of withPools) {
         for (const { field, name = '', monitor } of entry.pools) {
           if (!(monitor.timeout >= monitor.delay)) continue;
-          const message = `${monitor.timeout} is not below the delay of ${monitor.delay}`;
+          const message = `The timeout (${monitor.timeout} s) must be less than the delay (${monitor.delay} s)`;
           report(`${field}.healthMonitor.timeout`, message, { within, id: `${name} ${message}` });
         }
       }
@@ -194,12 +206,12 @@ export const POOL_RULES: IbmRule[] = [
     severity: 'warning',
     kinds: VPC_KINDS,
     summary: 'A load balancer has more pools than the default quota.',
-    reason: `IBM's default is ${POOL_QUOTA} a load balancer.`,
-    fix: 'use fewer, or have the quota raised',
+    reason: `IBM's default is ${POOL_QUOTA} pools per load balancer.`,
+    fix: 'remove pools, or ask IBM to raise the quota',
     check({ built }, report) {
       for (const { entry, name: within } of built) {
         if (entry.pools.length <= POOL_QUOTA) continue;
-        report(`${entry.field}.backendPools`, `over the default quota of ${POOL_QUOTA} pools`, { within });
+        report(`${entry.field}.backendPools`, `More pools than the default quota of ${POOL_QUOTA}`, { within });
       }
     },
   },

@@ -8,10 +8,10 @@ export const PROTOCOL_DEFAULT: IbmRule = {
   severity: 'warning',
   when: 'mutation',
   kinds: ['IBMPowerVSCluster', 'IBMVPCCluster'],
-  summary: 'A listener has no `protocol`, and lbwarden sets it to `tcp` in silence.',
+  summary: 'A listener has no `protocol`, and lbwarden sets it to `tcp` without a warning.',
   reason:
     'Provider releases v0.12.0 to v0.13.1 crash on every update of a cluster with such a listener. A listener that is stored without a protocol is left alone, and so is one that would then collide with another. The stored list then differs from the file, so `kubectl apply` always says `configured`, and a switch to server-side apply needs `--force-conflicts` once.',
-  fix: 'write protocol: tcp yourself',
+  fix: 'set protocol: tcp in the manifest',
 };
 
 function storedWithout(old: IbmCluster | undefined): (name: string | undefined, port: number) => boolean {
@@ -32,7 +32,7 @@ export function listenersToDefault(cluster: IbmCluster, old: IbmCluster | undefi
     ),
   );
   const colliding = collisions(cluster, (listener) => (candidates.has(listener) ? 'tcp' : listener.protocol));
-  // Where listeners collide as they are, a default is not the cause, and still spares them the crash.
+  // Listeners that already collide still get the default, as it prevents the provider's crash.
   const already = new Set(collisions(cluster, ({ protocol }) => protocol));
   const blockedPorts = new Set(colliding.filter((listener) => !already.has(listener)).map(({ port }) => port));
   return [...candidates].filter(({ port }) => !blockedPorts.has(port));

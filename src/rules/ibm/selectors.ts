@@ -10,25 +10,31 @@ import {
 } from '../../model/selector.ts';
 import { MEMBER_QUOTA } from '../../model/limits.ts';
 import { compare } from '../lists.ts';
-import { didYouMean, quote } from '../wording.ts';
+import { didYouMean, MANAGE_FIX, quote } from '../wording.ts';
 import { POWERVS_KINDS, VPC_KINDS, type IbmRule, type IbmSubject } from './subject.ts';
 
 function explain({ part, found }: SelectorProblem): [message: string, fix: string] {
   switch (part) {
     case 'shape':
-      return ['has the wrong type', 'quote label values, and give values as a list'];
+      return ['Invalid type', 'quote label values, and give values as a list'];
     case 'field':
-      return [`has no field ${quote(found)}`, didYouMean(found, SELECTOR_FIELDS, 'put labels under matchLabels')];
+      return [`Unknown field ${quote(found)}`, didYouMean(found, SELECTOR_FIELDS, 'put labels under matchLabels')];
     case 'key':
-      return [`${quote(found)} is no label key`, 'use [dns.prefix/]name, up to 63 of a-z, A-Z, 0-9 and "-_."'];
+      return [
+        `Invalid label key ${quote(found)}`,
+        'use [prefix/]name, with at most 63 letters, digits and inner "-_."',
+      ];
     case 'value':
-      return [`${quote(found)} is no label value`, 'use up to 63 letters, digits and inner "-_."'];
+      return [`Invalid label value ${quote(found)}`, 'use at most 63 letters, digits and inner "-_."'];
     case 'operator':
-      return [`${quote(found)} is no operator`, didYouMean(found, OPERATORS, 'use In, NotIn, Exists or DoesNotExist')];
+      return [
+        `Unsupported value ${quote(found)}`,
+        didYouMean(found, OPERATORS, 'use In, NotIn, Exists or DoesNotExist'),
+      ];
     case 'values-missing':
-      return [`${found} needs a value`, 'list at least one'];
+      return [`Operator ${found} requires values`, 'list at least one value'];
     case 'values-unwanted':
-      return [`${found} takes no values`, 'remove them, or use In or NotIn'];
+      return [`Operator ${found} does not take values`, 'remove them, or use In or NotIn'];
   }
 }
 
@@ -38,7 +44,7 @@ function canMatch({ selector }: Listener): boolean {
 
 /** The machines that selectors choose from. None where selectors are not read, or a label is yet to be filled in. */
 function candidates({ resource, context, selecting }: IbmSubject): InfraMachine[] {
-  const isRead = resource.family === 'powervs' || (resource.shape === 'vpc-network' && resource.mode !== 'observe');
+  const isRead = resource.traits.readsSelectors || (resource.traits.buildsAsListed && resource.mode !== 'observe');
   if (!isRead || resource.template || selecting.length === 0) return [];
   const machines = context.inventory.machinesOf(resource);
   const unfilled = (field: string): boolean => field.startsWith('metadata.labels') && !field.includes('cluster-name');
@@ -47,7 +53,7 @@ function candidates({ resource, context, selecting }: IbmSubject): InfraMachine[
 
 /** The listeners at which the provider's releases would find two selectors under one key. */
 export function collisions(cluster: IbmCluster, protocolOf: (listener: Listener) => string | undefined): Listener[] {
-  if (cluster.shape !== 'powervs-flat' || cluster.entries.length < 2) return [];
+  if (!cluster.traits.keysListenersByPort || cluster.entries.length < 2) return [];
   const first = new Map<string, Listener>();
   const found: Listener[] = [];
   for (const { listeners } of cluster.entries) {
@@ -68,7 +74,7 @@ export const SELECTOR_RULES: IbmRule[] = [
     unsafe: true,
     summary: "A listener's selector cannot be parsed.",
     reason:
-      'No schema checks its operators, keys or values. The provider skips it in silence, and the pool stays empty.',
+      'No schema checks its operators, keys or values. The provider skips it without an error, and the pool stays empty.',
     fix: 'write a Kubernetes label selector',
     check({ selecting }, report) {
       for (const { listener, within } of selecting) {
@@ -89,13 +95,17 @@ export const SELECTOR_RULES: IbmRule[] = [
     unsafe: true,
     summary: 'No set of labels can match a selector.',
     reason: 'All requirements of a selector must hold at once, and these contradict each other. The pool stays empty.',
-    fix: 'remove one of its requirements',
+    fix: 'remove one of them',
     check({ selecting }, report) {
       for (const { listener, within } of selecting) {
         const key = listener.selector?.problems.length === 0 ? contradictedKey(listener.selector) : undefined;
         if (key === undefined) continue;
         const field = `${listener.field}.selector`;
-        report(field, `contradicts itself on ${quote(key)}`, { within, id: `${listener.port}`, reads: [field] });
+        report(field, `No machine can match, as the requirements on ${quote(key)} contradict each other`, {
+          within,
+          id: `${listener.port}`,
+          reads: [field],
+        });
       }
     },
   },
@@ -104,7 +114,7 @@ export const SELECTOR_RULES: IbmRule[] = [
     severity: 'warning',
     summary: 'The cluster has machines, and a selector matches none of them.',
     reason: 'The listener has no member. Selectors match the labels of the infrastructure machine, not of the Machine.',
-    fix: 'check it, or label a machine',
+    fix: 'correct the selector, or label an infrastructure machine',
     check(subject, report) {
       const machines = candidates(subject);
       if (machines.length === 0) return;
@@ -112,7 +122,7 @@ export const SELECTOR_RULES: IbmRule[] = [
         const { selector } = listener;
         if (!selector || machines.some(({ labels }) => matches(selector, labels)) || !canMatch(listener)) continue;
         const [field, text] = [`${listener.field}.selector`, selectorText(selector)];
-        report(field, `no machine matches ${quote(text)}`, { within, id: `${listener.port} ${text}`, reads: [field] });
+        report(field, `No machine matches ${quote(text)}`, { within, id: `${listener.port} ${text}`, reads: [field] });
       }
     },
   },
@@ -120,8 +130,8 @@ export const SELECTOR_RULES: IbmRule[] = [
     id: 'member-quota',
     severity: 'warning',
     summary: 'A selector matches more machines than a pool holds by default.',
-    reason: `IBM's default quota is ${MEMBER_QUOTA} members a pool.`,
-    fix: 'narrow it, or have the quota raised',
+    reason: `IBM's default quota is ${MEMBER_QUOTA} members per pool.`,
+    fix: 'narrow the selector, or ask IBM to raise the quota',
     check(subject, report) {
       const machines = candidates(subject);
       if (machines.length <= MEMBER_QUOTA) return;
@@ -129,7 +139,11 @@ export const SELECTOR_RULES: IbmRule[] = [
         const { selector, field, port } = listener;
         if (!selector || machines.filter(({ labels }) => matches(selector, labels)).length <= MEMBER_QUOTA) continue;
         const details = { within, id: `${port}`, reads: [`${field}.selector`] };
-        report(`${field}.selector`, `matches over ${MEMBER_QUOTA} machines`, details);
+        report(
+          `${field}.selector`,
+          `More machines match than the default quota of ${MEMBER_QUOTA} pool members`,
+          details,
+        );
       }
     },
   },
@@ -139,11 +153,11 @@ export const SELECTOR_RULES: IbmRule[] = [
     kinds: VPC_KINDS,
     summary: 'A VPC listener has a selector, and only the provider manages the cluster.',
     reason: "The VPC provider never reads selectors: only a machine's `loadBalancerPoolMembers` fills a pool.",
-    fix: 'annotate lbwarden.dev/sync: manage',
+    fix: `remove it, or ${MANAGE_FIX}`,
     check({ resource, selecting }, report) {
-      if (resource.shape !== 'vpc-network' || resource.mode !== 'observe') return;
+      if (!resource.traits.buildsAsListed || resource.mode !== 'observe') return;
       for (const { listener, within } of selecting) {
-        report(`${listener.field}.selector`, 'the provider ignores it', { within, id: `${listener.port}` });
+        report(`${listener.field}.selector`, 'The VPC provider ignores selectors', { within, id: `${listener.port}` });
       }
     },
   },
@@ -154,13 +168,13 @@ export const SELECTOR_RULES: IbmRule[] = [
     summary: 'Two load balancers use one port and protocol with different selectors.',
     reason:
       "Up to v0.14 the provider's webhook takes them for one listener whose selector changed, and refuses every update.",
-    fix: 'use another port, or one selector',
+    fix: 'use another port, or the same selector',
     check({ resource, selecting }, report) {
       if (selecting.length === 0) return;
       const found = collisions(resource, (listener) => listener.protocol);
       const reads = found.length > 0 ? resource.entries.map(({ field }) => `${field}.additionalListeners`) : [];
       for (const { field, port } of found) {
-        const message = `port ${port} has another selector elsewhere, so the provider will refuse updates`;
+        const message = `Another load balancer has a different selector on port ${port}, so the provider will refuse all updates`;
         report(`${field}.selector`, message, { reads });
       }
     },
@@ -172,17 +186,17 @@ export const SELECTOR_RULES: IbmRule[] = [
     kinds: ['IBMPowerVSCluster'],
     summary: "An update changes a PowerVS listener's selector.",
     reason: "The provider forbids it, also under another manager, and would keep the old selector's members.",
-    fix: 'relabel the machines, or use a new port',
+    fix: 'restore it and relabel the machines, or add a listener on another port',
     check({ resource, selecting }, report, before) {
       if (!before || selecting.length + before.selecting.length === 0) return;
       for (const [entry, oldEntry] of compare(resource.entries, before.resource.entries, (it) => it.name ?? it.id)
         .pairs) {
         for (const [listener, old] of compare(entry.listeners, oldEntry?.listeners ?? [], (it) => it.port).pairs) {
           if (!old || selectorText(old.selector) === selectorText(listener.selector) || !canMatch(old)) continue;
-          // Spelling out the protocol slips past the provider, which is harmless where our agent moves the members.
+          // The provider misses the change if the protocol changes too. That is harmless where the agent moves the members.
           if (old.protocol !== listener.protocol && resource.mode !== 'observe') continue;
           const field = `${listener.field}.selector`;
-          report(field, 'cannot be changed on PowerVS', { reads: [field] });
+          report(field, "The PowerVS provider does not allow a listener's selector to change", { reads: [field] });
         }
       }
     },

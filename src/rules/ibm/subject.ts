@@ -1,3 +1,4 @@
+import { visibilityField } from '../../model/ibm-cluster.ts';
 import type { Listener, LoadBalancerEntry } from '../../model/ibm-entry.ts';
 import { apiPortOf, impliedLoadBalancers, type ImpliedLoadBalancer } from '../../model/implied.ts';
 import type { Cluster, IbmCluster } from '../../model/read.ts';
@@ -11,7 +12,7 @@ export interface Declared extends ImpliedLoadBalancer {
 export interface IbmSubject extends Subject<IbmCluster> {
   cluster: Cluster | undefined;
   apiPort: { port: number; certain: boolean };
-  /** Empty when neither the provider nor our agent keeps any. */
+  /** Empty when neither the provider nor the agent builds any. */
   loadBalancers: ImpliedLoadBalancer[];
   /** Those of them whose entry's listeners are sent to the cloud. */
   built: Declared[];
@@ -23,41 +24,33 @@ export interface IbmSubject extends Subject<IbmCluster> {
 
 export type IbmRule = RuleDefinition<IbmSubject>;
 
+export const CLUSTER_KINDS = ['IBMPowerVSCluster', 'IBMVPCCluster'] as const;
 export const POWERVS_KINDS = ['IBMPowerVSCluster', 'IBMPowerVSClusterTemplate'] as const;
 export const VPC_KINDS = ['IBMVPCCluster', 'IBMVPCClusterTemplate'] as const;
 
 export function ibmSubject(resource: IbmCluster, context: Context): IbmSubject {
-  const { mode, shape, family } = resource;
+  const { mode, traits } = resource;
   const cluster = resource.template ? undefined : context.inventory.clusterOf(resource);
   const apiPort = apiPortOf(resource, cluster);
   const loadBalancers = mode === 'none' ? [] : impliedLoadBalancers(resource, apiPort.port);
   const built = loadBalancers.filter(
-    (it): it is Declared => it.entry !== undefined && shape !== 'vpc-single' && (!it.reference || mode === 'manage'),
+    (it): it is Declared => it.entry !== undefined && !traits.readsNameOnly && (!it.reference || mode === 'manage'),
   );
   const selecting: IbmSubject['selecting'] = [];
-  // The PowerVS machine controller reads selectors whoever manages the cluster.
-  for (const entry of mode === 'none' && family === 'vpc' ? [] : resource.entries) {
+  for (const entry of mode !== 'none' || traits.readsSelectors ? resource.entries : []) {
     for (const listener of entry.listeners) if (listener.selector) selecting.push({ listener, within: entry.name });
   }
-  const withPools = family === 'vpc' || mode !== 'observe' ? built : [];
+  const withPools = !traits.generatesPools || mode !== 'observe' ? built : [];
   return { resource, context, cluster, apiPort, loadBalancers, built, withPools, selecting };
 }
 
-/** The provider creates the load balancers, whether or not our agent keeps them up afterwards. */
+/** The provider creates the load balancers, whether or not the agent syncs them afterwards. */
 export function providerCreates({ mode }: IbmCluster): boolean {
   return mode === 'observe' || mode === 'manage';
 }
 
 export function nameField(cluster: IbmCluster, { entry }: ImpliedLoadBalancer): string {
-  return entry ? `${entry.field}.name` : cluster.entriesField;
-}
-
-export function regionField({ at, family }: IbmCluster): string {
-  return family === 'vpc' ? `${at}.region` : `${at}.vpc.region`;
-}
-
-export function visibilityField({ shape }: IbmCluster, entry: LoadBalancerEntry): string {
-  return `${entry.field}.${shape === 'powervs-union' ? 'type' : 'public'}`;
+  return entry ? `${entry.field}.name` : cluster.paths.entries;
 }
 
 export function visibilityFields(cluster: IbmCluster): string[] {

@@ -1,10 +1,11 @@
 import { CLUSTER_NAME } from '../../model/names.ts';
 import { cloudOf, parseProviderId, powerVsRegion, type Cloud, type ProviderId } from '../../model/provider-id.ts';
 import type { ClusterNode, InfraMachine, Machine } from '../../model/read.ts';
+import { keyOf } from '../context-keys.ts';
 import type { FaultDetails, RuleDefinition, Subject } from '../rule.ts';
 import { mention, quote } from '../wording.ts';
 
-type Bearer = InfraMachine | Machine | ClusterNode;
+type WithProviderId = InfraMachine | Machine | ClusterNode;
 
 export const MACHINE_KINDS = ['IBMPowerVSMachine', 'IBMVPCMachine', 'AWSMachine', 'Machine'] as const;
 export const MACHINE_TEMPLATE_KINDS = [
@@ -22,31 +23,33 @@ const FORMS: Record<Cloud, string> = {
 const AWS_PARSES = /^[^:]+:\/\/.*[^/]$/s;
 const GUID = /^[-0-9a-f]{32,36}$/i;
 
-function fieldOf(resource: Bearer): string {
+function fieldOf(resource: WithProviderId): string {
   return resource.type === 'infra-machine' ? `${resource.at}.providerID` : 'spec.providerID';
 }
 
-/** Cluster API only copies the infrastructure machine's ID. A denial there would stall it and mend nothing. */
-function origin({ resource, context }: Subject<Bearer>): FaultDetails {
+/** Cluster API only copies the infrastructure machine's ID. Denying the copy would stall it and correct nothing. */
+function origin({ resource, context }: Subject<WithProviderId>): FaultDetails {
   const id = resource.providerId ?? '';
   if (resource.type !== 'machine') return { id };
   const copied = context.inventory.infraMachineOf(resource)?.providerId === id;
   return { id, onlyWarn: copied, restsOn: [{ ...resource.infrastructureRef, namespace: resource.namespace }] };
 }
 
-function suspicion(id: ProviderId, resource: Bearer): string | undefined {
+function suspicion(id: ProviderId, resource: WithProviderId): string | undefined {
   if (id.form === 'powervs-v2') {
-    if (!id.workspace) return 'the workspace segment is empty';
-    if (id.region !== powerVsRegion(id.zone)) return `zone ${quote(id.zone)} is not in region ${quote(id.region)}`;
-    if (!GUID.test(id.workspace) || !GUID.test(id.instance)) return 'the workspace and instance are not both GUIDs';
+    if (!id.workspace) return 'The workspace segment of the provider ID is empty';
+    if (id.region !== powerVsRegion(id.zone))
+      return `The provider ID's zone ${quote(id.zone)} is not in its region ${quote(id.region)}`;
+    if (!GUID.test(id.workspace) || !GUID.test(id.instance))
+      return "The provider ID's workspace or instance is not a GUID";
   }
   if (resource.type !== 'infra-machine') return undefined;
-  if (id.form === 'fargate') return 'a Fargate ID names no instance';
+  if (id.form === 'fargate') return 'A Fargate provider ID does not name an EC2 instance';
   if (id.form === 'vpc-v2' && id.cluster !== (resource.clusterName ?? id.cluster)) {
-    return `it names another cluster, ${quote(id.cluster)}`;
+    return `The provider ID names another cluster, ${quote(id.cluster)}`;
   }
   if (id.form === 'aws' && id.instance !== (resource.instanceId ?? id.instance))
-    return 'it differs from spec.instanceID';
+    return "The provider ID's instance differs from spec.instanceID";
   return undefined;
 }
 
@@ -56,7 +59,7 @@ function isSameInstance(first: string, second: string): boolean {
   return first === second || (a.form === 'aws' && b.form === 'aws' && a.instance === b.instance);
 }
 
-/** A Node lives in the workload cluster, so a namesake that says it is another cluster's does not count. */
+/** A Node lives in the workload cluster, so one of the same name that is annotated for another cluster is ignored. */
 function nodeOf({ resource, context }: Subject<Machine>): ClusterNode | undefined {
   const name = resource.nodeName ?? resource.infrastructureRef.name;
   const node = context.inventory.get({ kind: 'Node', namespace: '', name });
@@ -64,14 +67,14 @@ function nodeOf({ resource, context }: Subject<Machine>): ClusterNode | undefine
   return (node.annotations[CLUSTER_NAME] ?? resource.clusterName) === resource.clusterName ? node : undefined;
 }
 
-export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
+export const PROVIDER_ID_RULES: RuleDefinition<Subject<WithProviderId>>[] = [
   {
     id: 'provider-id-malformed',
     severity: 'error',
     summary: 'A provider ID fits no form of its cloud.',
     reason:
       'Cluster API finds the Node by the exact string, and on AWS an unreadable ID blocks even deletion. On a Node it only warns.',
-    fix: 'leave it to the provider',
+    fix: 'leave it unset, so that the provider sets it',
     check(subject, report) {
       const { resource } = subject;
       if (!resource.providerId) return;
@@ -81,7 +84,7 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
       const details = origin(subject);
       details.onlyWarn ||= cloud === 'aws' && AWS_PARSES.test(resource.providerId);
       if (resource.type === 'node') details.fix = "check the kubelet's --provider-id";
-      report(fieldOf(resource), `is not of the form ${FORMS[cloud]}`, details);
+      report(fieldOf(resource), `Invalid provider ID: the form is ${FORMS[cloud]}`, details);
     },
   },
   {
@@ -100,10 +103,14 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
         resource.type === 'node'
           ? "check the kubelet's --provider-id"
           : `run the provider with --provider-id-fmt=${context.providerIdFormat}`;
-      report(fieldOf(resource), `is ${format}, and new IDs must be ${context.providerIdFormat}`, {
-        ...origin(subject),
-        fix,
-      });
+      report(
+        fieldOf(resource),
+        `The provider ID has format ${format}, but this installation requires ${context.providerIdFormat}`,
+        {
+          ...origin(subject),
+          fix,
+        },
+      );
     },
   },
   {
@@ -112,7 +119,7 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
     summary: 'A provider ID has the right form, but its parts do not fit.',
     reason:
       'The cloud controller manager builds the ID of the Node from its own settings, so the two will differ. Older releases could write an empty workspace.',
-    fix: "compare it with the Node's",
+    fix: "check that it equals the Node's spec.providerID",
     check({ resource }, report) {
       const message = resource.providerId && suspicion(parseProviderId(resource.providerId), resource);
       const reads = [`metadata.labels[${CLUSTER_NAME}]`, 'spec.instanceID'];
@@ -127,7 +134,8 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
     reason: 'Every copy starts with the same ID until the provider overwrites it.',
     fix: 'remove it',
     check({ resource }, report) {
-      if (resource.providerId) report(fieldOf(resource), 'every machine would start with this ID');
+      if (resource.providerId)
+        report(fieldOf(resource), 'Every machine made from this template would start with the same provider ID');
     },
   },
   {
@@ -142,7 +150,9 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
     check({ resource }, report, before) {
       const old = before?.resource.providerId;
       if (!old || !resource.providerId || isSameInstance(old, resource.providerId)) return;
-      report(fieldOf(resource), 'its Node keeps the old ID', { onlyWarn: true });
+      report(fieldOf(resource), "The provider ID changed, but a Node's cannot, so the two will no longer match", {
+        onlyWarn: true,
+      });
     },
   },
   {
@@ -158,7 +168,7 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
       for (const other of [context.inventory.infraMachineOf(resource), nodeOf({ resource, context })]) {
         if (!other?.providerId || other.providerId === resource.providerId) continue;
         if (other.placeholders?.includes('spec.providerID')) continue;
-        report('spec.providerID', `differs from that of ${other.kind} ${quote(other.name)}`);
+        report('spec.providerID', `The provider ID differs from that of ${other.kind} ${quote(other.name)}`);
       }
     },
   },
@@ -172,7 +182,9 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<Bearer>>[] = [
     fix: 'find out which one owns the instance before deleting either',
     check({ resource, context }, report) {
       const twin = resource.type !== 'node' && resource.providerId ? context.inventory.twinOf(resource) : undefined;
-      if (twin) report('spec.providerID', `${mention(twin, resource, 'another machine')} has it too`);
+      if (!twin) return;
+      const message = `${mention(twin, resource, 'Another machine')} has the same provider ID`;
+      report('spec.providerID', message, { restsOn: [keyOf(twin)] });
     },
   },
 ];

@@ -7,7 +7,7 @@ import { parsePortRange } from './values.ts';
 type Conflict = [holds: boolean, key: string, message: string, fix: string];
 
 const DNS_KEYS = ['vpc-private-dns-instance-crn', 'vpc-private-dns-zone-id'] as const;
-/** Each range is compared with each port, so an absurd list is checked only in part. */
+/** Each range is compared with each port, so only this many are checked. */
 const MAX_RANGES_CHECKED = 50;
 
 function networkConflicts({ options, ours }: Service): Conflict[] {
@@ -15,12 +15,32 @@ function networkConflicts({ options, ours }: Service): Conflict[] {
   if (!options.nlb) return [];
   const needsSubnet = !ours && !options.public && subnets.length === 0;
   return [
-    [features.includes('alb'), 'enable-features', 'asks for both nlb and alb', 'keep one'],
-    [options.proxyProtocol, 'enable-features', 'an NLB has no proxy-protocol', 'keep one'],
-    [options.health.protocol === 'https', 'vpc-health-check-protocol', 'an NLB has no https check', 'use http or tcp'],
-    ['vpc-idle-connection-timeout' in given, 'vpc-idle-connection-timeout', 'an NLB has none', 'remove it'],
-    [subnets.length > 1 && (ours || !options.public), 'vpc-subnets', 'this NLB takes one subnet', 'keep one'],
-    [needsSubnet, 'vpc-subnets', 'a private NLB needs it', 'name a subnet without workers'],
+    [features.includes('alb'), 'enable-features', 'The features nlb and alb exclude each other', 'remove one of them'],
+    [
+      options.proxyProtocol,
+      'enable-features',
+      'A network load balancer does not support proxy-protocol',
+      'remove nlb or proxy-protocol',
+    ],
+    [
+      options.health.protocol === 'https',
+      'vpc-health-check-protocol',
+      'A network load balancer has no https health check',
+      'use http or tcp',
+    ],
+    [
+      'vpc-idle-connection-timeout' in given,
+      'vpc-idle-connection-timeout',
+      'A network load balancer has no idle timeout',
+      'remove it',
+    ],
+    [
+      subnets.length > 1 && (ours || !options.public),
+      'vpc-subnets',
+      'This network load balancer can have only one subnet',
+      'list one',
+    ],
+    [needsSubnet, 'vpc-subnets', 'Required value for a private network load balancer', 'name a subnet without workers'],
   ];
 }
 
@@ -36,11 +56,36 @@ function managedConflicts({ options, ports }: Service): Conflict[] {
         ports.some(({ port }) => port > min && port <= max)),
   );
   return [
-    [features.includes('private-path') && options.public, 'enable-features', 'private-path is private', 'set ip-type'],
-    [dns.length === 1, dns[0] ?? '', 'needs both the instance CRN and the zone id', 'set the other'],
-    [dns.length === 2 && (nlb || options.public), DNS_KEYS[0], 'only a private ALB has it', 'remove it'],
-    [ranges.length > 0 && !(nlb && options.public), 'vpc-port-range', 'only a public NLB has it', 'remove it'],
-    [misfit, 'vpc-port-range', 'does not fit the ports', 'start each at a port, and span no other'],
+    [
+      features.includes('private-path') && options.public,
+      'enable-features',
+      'The feature private-path needs a private load balancer',
+      'set ip-type to private',
+    ],
+    [
+      dns.length === 1,
+      dns[0] ?? '',
+      'Private DNS needs both the instance CRN and the zone id',
+      'set the other annotation too',
+    ],
+    [
+      dns.length === 2 && (nlb || options.public),
+      DNS_KEYS[0],
+      'Private DNS needs a private application load balancer',
+      'remove it',
+    ],
+    [
+      ranges.length > 0 && !(nlb && options.public),
+      'vpc-port-range',
+      'Port ranges need a public network load balancer',
+      'remove it',
+    ],
+    [
+      misfit,
+      'vpc-port-range',
+      "A range does not match the Service's ports",
+      'start each range at a Service port, and include no other',
+    ],
   ];
 }
 
@@ -56,9 +101,9 @@ export const CONFLICT_RULES: ServiceRule[] = [
     id: 'service-annotation-conflict',
     severity: 'error',
     unsafe: true,
-    summary: 'Two IBM annotations do not go together.',
+    summary: 'Two IBM annotations conflict.',
     reason:
-      "A network load balancer has no PROXY protocol, https check or idle timeout, and stands in one subnet. With no class it only warns, as IBM's open-source controller ignores these keys.",
+      "A network load balancer has no PROXY protocol, https check or idle timeout, and has one subnet. With no class it only warns, as IBM's open-source controller ignores these keys.",
     fix: 'remove one of them',
     check({ resource }, report) {
       if (!isServed(resource)) return;
@@ -77,7 +122,7 @@ export const CONFLICT_RULES: ServiceRule[] = [
       const { given, health } = resource.options;
       if (!isServed(resource) || !(health.timeout >= health.delay)) return;
       const key = 'vpc-health-check-timeout' in given ? 'vpc-health-check-timeout' : 'vpc-health-check-delay';
-      const message = `timeout ${health.timeout} is not below delay ${health.delay}`;
+      const message = `The timeout (${health.timeout} s) must be less than the delay (${health.delay} s)`;
       report(optionField(key), message, { onlyWarn: !resource.ours });
     },
   },

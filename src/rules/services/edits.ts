@@ -1,7 +1,18 @@
-import type { Service } from '../../model/read.ts';
+// Updates to what is fixed when a Service's load balancer is created.
 import { isIbmName } from '../../model/limits.ts';
-import type { Report } from '../rule.ts';
+import type { Service } from '../../model/read.ts';
+import { subnetForm } from '../../model/service-options.ts';
 import { FEATURES_FIELD, isServed, optionField, showsVpc, type ServiceRule } from './scope.ts';
+
+/** An edit that an existing load balancer may not be able to follow. */
+interface Edit {
+  field: string;
+  /** A clause about an existing load balancer. */
+  why: string;
+  /** No controller that may serve the Service can follow it. */
+  certain: boolean;
+  fix?: string | undefined;
+}
 
 const IP_TYPES = ['public', 'private'];
 
@@ -9,61 +20,87 @@ function hasValidIpType({ options }: Service): boolean {
   return IP_TYPES.includes(options.given['ip-type'] ?? 'public');
 }
 
-/** No load balancer was ever made under a name that is refused, so mending it changes nothing. */
-function hadUsableName({ options: { name }, ours }: Service): boolean {
-  return name === undefined || (isIbmName(name) && !(ours && name.startsWith('kube-')));
+function visibilityEdit(now: Service, old: Service): Edit | undefined {
+  if (now.options.public === old.options.public || (old.ours && !hasValidIpType(old))) return undefined;
+  return {
+    field: optionField('ip-type'),
+    why: `a VPC load balancer cannot become ${now.options.public ? 'public' : 'private'}`,
+    certain: (showsVpc(old) || showsVpc(now)) && hasValidIpType(old) && hasValidIpType(now),
+  };
 }
 
-function checkVisibility(now: Service, old: Service, report: Report): void {
-  if (now.options.public === old.options.public || (old.ours && !hasValidIpType(old))) return;
-  const certain = (showsVpc(old) || showsVpc(now)) && hasValidIpType(old) && hasValidIpType(now);
-  const message = `a VPC load balancer stays ${old.options.public ? 'public' : 'private'}`;
-  report(optionField('ip-type'), message, { onlyWarn: !certain });
+function familyEdit(now: Service, old: Service): Edit | undefined {
+  if (now.options.nlb === old.options.nlb) return undefined;
+  // No application load balancer is ever built for UDP, and adding nlb is the fix that another rule advises.
+  if (now.options.nlb && old.ports.some(({ protocol }) => protocol === 'UDP')) return undefined;
+  const why = `a load balancer cannot change ${now.options.nlb ? 'to' : 'from'} nlb`;
+  return { field: FEATURES_FIELD, why, certain: now.ours };
 }
 
-function checkPlacement(now: Service, old: Service, report: Report): void {
+function nameEdit(now: Service, { options: { name }, ours }: Service): Edit | undefined {
+  // No load balancer is ever built under a name that is refused, so correcting that name changes nothing.
+  const wasRefused = name !== undefined && (!isIbmName(name) || (ours && name.startsWith('kube-')));
+  if (now.options.name === name || wasRefused) return undefined;
+  const field = optionField('vpc-lb-name');
+  if (ours) return { field, why: 'a load balancer keeps its name', certain: true };
+  return {
+    field,
+    why: 'a load balancer is left behind by a new name',
+    certain: false,
+    fix: 'delete the old one in IBM Cloud',
+  };
+}
+
+/** Whether `now` surely names a subnet that `old` does not. An id, a name and a CIDR block may be one subnet. */
+function hasOtherSubnet(now: readonly string[], old: readonly string[]): boolean {
+  const forms = new Set(old.map(subnetForm));
+  const known = new Set(old);
+  return forms.size === 1 && now.some((subnet) => !known.has(subnet) && forms.has(subnetForm(subnet)));
+}
+
+function placementEdit(now: Service, old: Service): Edit | undefined {
   const [is, was] = [now.options, old.options];
   const network = is.nlb && was.nlb;
-  // Our agent moves an application load balancer, and never builds a network one on several subnets.
-  if (now.ours && (!network || was.subnets.length > 1)) return;
-  const message = network ? 'an NLB cannot move' : "IBM's open-source controller cannot move it";
-  const fix = network ? 'create a new Service' : 'outside IKS and ROKS, create a new Service';
+  // The agent moves an application load balancer, and never builds a network one on several subnets.
+  if (now.ours && (!network || was.subnets.length > 1)) return undefined;
+  const why = network ? 'a network load balancer cannot move' : 'a load balancer can move only on IKS and ROKS';
+  const fix = network ? undefined : 'elsewhere, recreate the Service';
   if (is.subnets.toSorted().join() !== was.subnets.toSorted().join()) {
-    // Naming the subnet that it already stands in moves nothing.
-    report(optionField('vpc-subnets'), message, { fix, onlyWarn: !network || was.subnets.length === 0 });
-  } else if (is.zone !== was.zone && is.subnets.length === 0 && showsVpc(old)) {
-    report(optionField('zone'), message, { fix, onlyWarn: !now.ours || was.zone === undefined });
+    return { field: optionField('vpc-subnets'), why, fix, certain: network && hasOtherSubnet(is.subnets, was.subnets) };
   }
+  if (is.zone === was.zone || is.subnets.length > 0 || !showsVpc(old)) return undefined;
+  return { field: optionField('zone'), why, fix, certain: now.ours && was.zone !== undefined };
 }
+
+const EDITS = [visibilityEdit, familyEdit, nameEdit, placementEdit];
 
 export const SERVICE_EDIT_RULES: ServiceRule[] = [
   {
     id: 'service-annotation-immutable',
     severity: 'error',
     when: 'update',
-    summary: 'An update changes what is fixed when the load balancer is made.',
+    summary: 'An update changes what is fixed when the load balancer is created.',
     reason:
-      "Public or private, application or network, the name, and an NLB's subnet are for life. With our class they may still change while the agent has been unable to make it. With no class, a change that one of IBM's controllers follows only warns. Undoing a change that got past this rule takes an exception in the policy.",
-    fix: 'create a new Service',
-    check({ resource }, report, before) {
+      "Public or private, application or network, the name, and a network load balancer's subnet cannot change. Only a Service with an ingress in its status is denied: before that, lbwarden's class passes and IBM's controllers get a warning. A change that one of IBM's controllers follows, or that may only respell a subnet, also warns. The denial says `field is immutable`, so Flux's `force` recreates the Service. Undoing a change that got past this rule takes an exception in the policy.",
+    fix: 'restore the value, or recreate the Service',
+    check({ resource, context }, report, before) {
       const old = before?.resource;
       if (!old || !isServed(old) || !isServed(resource) || old.ours !== resource.ours) return;
-      // A misspelt subnet or a name that is taken has to be mendable.
-      if (old.unbuilt) return;
-      const [is, was] = [resource.options, old.options];
-      checkVisibility(resource, old, report);
-      if (is.nlb !== was.nlb) {
-        // With UDP there never was an application load balancer, and nlb is the very fix that we ask for.
-        const mended = is.nlb && old.ports.some(({ protocol }) => protocol === 'UDP');
-        const details = { onlyWarn: !resource.ours, reads: ['spec.ports'] };
-        if (!mended) report(FEATURES_FIELD, `it stays an ${was.nlb ? 'NLB' : 'ALB'}`, details);
+      const exists = old.ingress.length > 0;
+      // A file has no status, so there the load balancer may exist all the same.
+      if (!exists && resource.ours && !context.offline) return;
+      for (const find of EDITS) {
+        const edit = find(resource, old);
+        if (!edit) continue;
+        const { field, why, certain, fix } = edit;
+        let message = `Once created, ${why}`;
+        if (exists) message = certain ? `This field is immutable: ${why}` : `This change may not work: ${why}`;
+        report(field, message, {
+          ...(fix && { fix }),
+          onlyWarn: !(exists && certain),
+          reads: find === familyEdit ? ['spec.ports'] : [],
+        });
       }
-      if (is.name !== was.name && hadUsableName(old)) {
-        const message = resource.ours ? 'is fixed at creation' : 'the old load balancer is left behind';
-        const fix = resource.ours ? 'create a new Service' : 'delete it in the cloud';
-        report(optionField('vpc-lb-name'), message, { fix, onlyWarn: !resource.ours });
-      }
-      checkPlacement(resource, old, report);
     },
   },
 ];

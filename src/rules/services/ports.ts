@@ -1,6 +1,6 @@
-import { inRange, LISTENER_QUOTA, rangeText, RESERVED_PORTS } from '../../model/limits.ts';
+import { inRange, LISTENER_QUOTA, MAX_SERVICE_PORTS, rangeText, RESERVED_PORTS } from '../../model/limits.ts';
 import { repeats } from '../lists.ts';
-import { FEATURES_FIELD, isJudged, optionField, showsVpc, type ServiceRule } from './scope.ts';
+import { FEATURES_FIELD, isEvaluated, optionField, showsVpc, type ServiceRule } from './scope.ts';
 
 export const PORT_RULES: ServiceRule[] = [
   {
@@ -12,13 +12,17 @@ export const PORT_RULES: ServiceRule[] = [
       'No IBM load balancer carries SCTP, and on VPC only an NLB carries UDP. UDP passes where nothing points to VPC.',
     fix: 'use TCP',
     check({ resource }, report) {
-      if (!isJudged(resource)) return;
+      if (!isEvaluated(resource)) return;
       const refusesUdp = !resource.options.nlb && showsVpc(resource);
       for (const { field, port, protocol } of resource.ports) {
         if (protocol === 'SCTP')
-          report(`${field}.protocol`, 'no IBM load balancer carries SCTP', { id: `SCTP ${port}` });
+          report(`${field}.protocol`, 'IBM load balancers do not support SCTP', { id: `SCTP ${port}` });
         if (protocol !== 'UDP' || !refusesUdp) continue;
-        const details = { fix: 'add nlb to enable-features', id: `UDP ${port}`, reads: [FEATURES_FIELD] };
+        const details = {
+          fix: 'add nlb to the enable-features annotation',
+          id: `UDP ${port}`,
+          reads: [FEATURES_FIELD],
+        };
         report(`${field}.protocol`, 'UDP needs a network load balancer', details);
       }
     },
@@ -29,12 +33,14 @@ export const PORT_RULES: ServiceRule[] = [
     unsafe: true,
     summary: 'A UDP port has no health check.',
     reason: 'The cloud cannot check UDP, and under `externalTrafficPolicy: Cluster` there is no health port to use.',
-    fix: 'name a TCP port, or use externalTrafficPolicy: Local',
+    fix: 'set a TCP port to check, or use externalTrafficPolicy: Local',
     check({ resource }, report) {
       const { options, local, ports } = resource;
-      if (!isJudged(resource) || !options.nlb || local || options.health.udpPort !== undefined) return;
+      if (!isEvaluated(resource) || !options.nlb || local || options.health.udpPort !== undefined) return;
       if (!ports.some(({ protocol }) => protocol === 'UDP')) return;
-      report(optionField('vpc-health-check-udp'), 'UDP needs it', { reads: ['spec.externalTrafficPolicy'] });
+      report(optionField('vpc-health-check-udp'), 'Required value: UDP ports cannot be health-checked', {
+        reads: ['spec.externalTrafficPolicy'],
+      });
     },
   },
   {
@@ -43,11 +49,13 @@ export const PORT_RULES: ServiceRule[] = [
     unsafe: true,
     summary: 'A network load balancer has TCP and UDP on one port.',
     reason: "IBM's guides say that a port takes one listener, whatever its protocol. With no class it only warns.",
-    fix: 'use a second Service',
+    fix: 'move one protocol to a second Service',
     check({ resource }, report) {
-      if (!isJudged(resource) || !resource.options.nlb) return;
+      if (!isEvaluated(resource) || !resource.options.nlb) return;
       for (const { field, port } of repeats(resource.ports, (it) => it.port)) {
-        report(`${field}.port`, `${port} takes only one listener`, { onlyWarn: !resource.ours });
+        report(`${field}.port`, `A network load balancer cannot serve both TCP and UDP on port ${port}`, {
+          onlyWarn: !resource.ours,
+        });
       }
     },
   },
@@ -57,23 +65,37 @@ export const PORT_RULES: ServiceRule[] = [
     unsafe: true,
     summary: '`allocateLoadBalancerNodePorts` is false.',
     reason:
-      'A VPC load balancer reaches pods only through node ports. With our class, numbers of your own on every port will do.',
-    fix: 'remove it',
+      "A VPC load balancer reaches pods only through node ports. With lbwarden's class it passes if every port has an explicit `nodePort`.",
+    fix: 'remove this field',
     check({ resource }, report) {
       if (resource.allocatesNodePorts || !showsVpc(resource)) return;
       if (resource.ours && resource.ports.every(({ nodePort }) => nodePort !== undefined)) return;
-      report('spec.allocateLoadBalancerNodePorts', 'the load balancer needs node ports');
+      report('spec.allocateLoadBalancerNodePorts', 'A VPC load balancer reaches pods only through node ports');
     },
   },
   {
     id: 'service-port-quota',
     severity: 'warning',
     summary: 'A Service has more ports than the default quota of listeners.',
-    reason: `IBM's default is ${LISTENER_QUOTA} listeners and pools a load balancer, and each port takes one of each.`,
-    fix: 'split the Service, or have the quota raised',
+    reason: `IBM's default is ${LISTENER_QUOTA} listeners and pools per load balancer, and each port takes one of each.`,
+    fix: 'split the Service, or ask IBM to raise the quota',
     check({ resource }, report) {
-      if (resource.ports.length <= LISTENER_QUOTA || !isJudged(resource)) return;
-      report('spec.ports', `over the default quota of ${LISTENER_QUOTA} listeners`);
+      if (resource.ports.length <= LISTENER_QUOTA || !isEvaluated(resource)) return;
+      if (resource.ours && resource.ports.length > MAX_SERVICE_PORTS) return;
+      report('spec.ports', `More ports than the default quota of ${LISTENER_QUOTA} listeners`);
+    },
+  },
+  {
+    id: 'service-port-limit',
+    severity: 'error',
+    unsafe: true,
+    summary: `A Service of lbwarden's class has more than ${MAX_SERVICE_PORTS} ports.`,
+    reason: `That is ten times IBM's default quota. The limit keeps one Service from using up the agent's memory and cloud calls.`,
+    fix: 'split the Service',
+    check({ resource: { ours, ports } }, report, before) {
+      if (!ours || ports.length <= MAX_SERVICE_PORTS) return;
+      const id = before && ports.length > before.resource.ports.length ? 'grown' : '';
+      report('spec.ports', `Too many ports: ${ports.length}, and the limit is ${MAX_SERVICE_PORTS}`, { id });
     },
   },
   {
@@ -83,8 +105,9 @@ export const PORT_RULES: ServiceRule[] = [
     reason: 'IBM has reserved these ports for managing the load balancer, though its newer guides no longer say so.',
     fix: 'use another port',
     check({ resource }, report) {
-      for (const { field, port } of isJudged(resource) ? resource.ports : []) {
-        if (inRange(port, RESERVED_PORTS)) report(`${field}.port`, `IBM reserves ${port}`);
+      for (const { field, port } of isEvaluated(resource) ? resource.ports : []) {
+        if (inRange(port, RESERVED_PORTS))
+          report(`${field}.port`, `Port ${port} is in the range that IBM reserves, ${rangeText(RESERVED_PORTS)}`);
       }
     },
   },

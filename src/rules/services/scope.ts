@@ -16,11 +16,12 @@ export function isServed({ ours, serviceType, loadBalancerClass }: Service): boo
   return ours || (serviceType === 'LoadBalancer' && loadBalancerClass === undefined);
 }
 
-export function isJudged(service: Service): boolean {
+/** A Service with no class and no IBM annotation may be in any cloud, so it is left alone. */
+export function isEvaluated(service: Service): boolean {
   return service.ours || (isServed(service) && Object.keys(service.options.given).length > 0);
 }
 
-/** A classic cluster reads some of the same annotations, and has none of the VPC's limits. */
+/** Whether the Service is known to be on VPC. A classic cluster reads some of the same annotations, and has none of the VPC's limits. */
 export function showsVpc(service: Service): boolean {
   const { ours, options } = service;
   return (

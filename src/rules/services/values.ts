@@ -1,4 +1,5 @@
 // Every IBM Service annotation, and what its value has to be.
+import { IBM_SERVICE_PREFIX } from '../../model/names.ts';
 import { isLabelKey, isLabelValue } from '../../model/selector.ts';
 import { commaList, wholeNumber, type ServiceOptions } from '../../model/service-options.ts';
 import { inRange, isUrlPath, MONITOR_RANGES, PORTS, rangeText, type Range } from '../../model/limits.ts';
@@ -11,7 +12,7 @@ interface Expectation {
 const ANYTHING: Expectation = { holds: () => true, wanted: '' };
 
 function number(range: Range): Expectation {
-  return { holds: (value) => inRange(wholeNumber(value) ?? NaN, range), wanted: rangeText(range) };
+  return { holds: (value) => inRange(wholeNumber(value) ?? NaN, range), wanted: `a number from ${rangeText(range)}` };
 }
 
 function oneOf(...values: string[]): Expectation {
@@ -43,7 +44,7 @@ export const EXPECTATIONS = new Map<string, Expectation>([
   ['ip-type', oneOf('public', 'private')],
   ['enable-features', ANYTHING],
   ['vpc-lb-name', ANYTHING],
-  ['vpc-subnets', listOf((item) => !/\s/.test(item), 'a comma list of ids, names or CIDRs')],
+  ['vpc-subnets', listOf((item) => !/\s/.test(item), 'a comma-separated list of ids, names or CIDRs')],
   ['zone', { holds: (value) => isLabelValue(value), wanted: 'one zone, such as us-south-1' }],
   [
     'vpc-node-selector',
@@ -54,24 +55,27 @@ export const EXPECTATIONS = new Map<string, Expectation>([
   ],
   ['vpc-health-check-protocol', oneOf('http', 'https', 'tcp')],
   ['vpc-health-check-port', number(PORTS)],
-  ['vpc-health-check-path', { holds: isUrlPath, wanted: 'a path from "/" without spaces' }],
+  ['vpc-health-check-path', { holds: isUrlPath, wanted: 'a path that starts with "/" and has no spaces' }],
   ['vpc-health-check-delay', number(MONITOR_RANGES.delay)],
   ['vpc-health-check-timeout', number(MONITOR_RANGES.timeout)],
   ['vpc-health-check-retries', number(MONITOR_RANGES.retries)],
   ['vpc-health-check-udp', number(PORTS)],
   ['vpc-idle-connection-timeout', number([50, 7200])],
   ['vpc-member-quota', { holds: (_, { memberQuota }) => memberQuota >= 0, wanted: 'a count, or 0 for all' }],
-  ['vpc-port-range', listOf(isPortRange, 'a comma list of min-max')],
+  ['vpc-port-range', listOf(isPortRange, 'a comma-separated list of min-max')],
   ['vpc-private-dns-instance-crn', length([9, 512])],
   ['vpc-private-dns-zone-id', length([1, 128])],
   ['vpc-security-group', ANYTHING],
-  ['vpc-allow-outbound-traffic', listOf((item) => inRange(wholeNumber(item) ?? NaN, PORTS), 'a comma list of ports')],
+  [
+    'vpc-allow-outbound-traffic',
+    listOf((item) => inRange(wholeNumber(item) ?? NaN, PORTS), 'a comma-separated list of ports'),
+  ],
   ['dns-name', ANYTHING],
   ['vlan', ANYTHING],
   ['ipvs-scheduler', oneOf('rr', 'sh')],
 ]);
 
-/** The annotations that our agent does not act on. */
+/** The annotations that the agent does not act on. */
 export const NOT_HONOURED = new Set([
   'vpc-port-range',
   'vpc-private-dns-instance-crn',
@@ -81,6 +85,9 @@ export const NOT_HONOURED = new Set([
   'vlan',
   'ipvs-scheduler',
 ]);
+
+/** The whole keys of all the annotations above. */
+export const KNOWN_KEYS = new Set([...EXPECTATIONS.keys()].map((key) => IBM_SERVICE_PREFIX + key));
 
 const prefixed = (prefix: string, names: string): string[] => names.split(' ').map((name) => `${prefix}/${name}`);
 

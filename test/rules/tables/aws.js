@@ -12,6 +12,9 @@ const zoned = (...subnets) => ({
   network: { subnets: subnets.map((it, i) => ({ id: `subnet-${i}`, availabilityZone: 'a', ...it })) },
 });
 const CLASSIC = { loadBalancerType: 'classic' };
+const OWN_NAME = endpoint('api.example.com', 6443);
+const NO_GROUP = { additionalSecurityGroups: undefined };
+const TWO = ['subnet-0', 'subnet-1'];
 const HEALTH = 'aws-health-check-invalid';
 
 export default [
@@ -108,7 +111,38 @@ export default [
     given: [cluster('AWSCluster', { clusterNetwork: { apiServerPort: 443 } })],
     object: aws({}),
   }),
-  allow('a classic one follows the port', aws(CLASSIC, {}, endpoint('a.example.com', 443))),
+  allow('a classic one follows the port', aws(CLASSIC, {}, endpoint('a.elb.amazonaws.com', 443))),
+  warn('aws-endpoint-port', 'Endpoint.port', "a classic one listens on the Cluster's port", {
+    given: [cluster('AWSCluster')],
+    object: aws(CLASSIC, {}, endpoint('a.elb.amazonaws.com', 443)),
+  }),
+  deny('aws-subnet-invalid', '[1]', 'two in one zone, classic', aws({ ...CLASSIC, subnets: TWO }, {}, zoned({}, {}))),
+  warn(HEALTH, 'Protocol', 'TLS on a classic one', aws({ ...CLASSIC, healthCheckProtocol: 'TLS' })),
+  deny('aws-tag-invalid', '[a*]', "a tag of the provider's", aws({}, {}, { additionalTags: { 'a*': 'a' } })),
+  allow("the user's DNS name on an owned cluster", aws({}, OWN, OWN_NAME)),
+  allow("the user's DNS name and no load balancer", aws({ loadBalancerType: 'disabled' }, {}, OWN_NAME)),
+  warn('aws-setting-immutable', '.name', "the user's DNS name proves no load balancer", {
+    old: aws({ name: 'a' }, OWN, OWN_NAME),
+    object: aws({ name: 'b' }, OWN, OWN_NAME),
+  }),
+  allow('a moved cluster that never had a group', aws(NO_GROUP, OWN, UP)),
+  warn('aws-security-group-missing', 'Groups', 'a secondary added without one', {
+    old: aws({}, OWN, UP),
+    object: aws({}, OWN, { ...UP, ...secondary({ subnets: ['subnet-1'] }) }),
+  }),
+  allow('a group that the load balancer still has', {
+    old: withStatus(aws(NO_GROUP, OWN, UP), {
+      networkStatus: { apiServerElb: { arn: 'a', securityGroupIds: ['sg-1'] } },
+    }),
+    object: aws({}, OWN, UP),
+  }),
+  deny('aws-security-group-limit', 'Groups', 'six groups', aws({ additionalSecurityGroups: [...'abcdef'] }, OWN)),
+  warn('aws-name-taken', '.name', 'default classic names in two namespaces', {
+    audit: true,
+    given: [cluster('AWSCluster'), aws(CLASSIC, { namespace: 'secret' })],
+    object: aws(CLASSIC),
+  }),
+  allow("a first group on the provider's", edit({}, { additionalSecurityGroups: ['sg-1'] })),
   deny('aws-setting-immutable', 'Type', 'classic to nlb', edit(CLASSIC, {})),
   deny('aws-setting-immutable', 'LoadBalancer', 'removing the secondary', {
     old: aws({}, {}, { ...UP, ...secondary() }),

@@ -1,4 +1,17 @@
-import { controlPlane, hosted, MANAGE, nodePort, object, published, route, withStatus } from '../objects.js';
+import {
+  cidrs as blocks,
+  controlPlane,
+  hosted,
+  ibmOptions,
+  MANAGE,
+  MARK,
+  nodePort,
+  object,
+  POWERVS,
+  published,
+  route,
+  withStatus,
+} from '../objects.js';
 import { allow, deny, warn } from './row.js';
 
 const NO_IGNITION = { annotations: { 'hypershift.openshift.io/disable-ignition-server': '' } };
@@ -26,7 +39,7 @@ const publishing = [
     'Ignition off on a HostedCluster',
     hosted({ Ignition: null }, NO_IGNITION),
   ),
-  warn('publishing-entry-duplicate', '[4].service', 'only the first entry is judged', twice(hosted())),
+  warn('publishing-entry-duplicate', '[4].service', 'only the first entry is evaluated', twice(hosted())),
   allow('a load balancer for Konnectivity', hosted({ Konnectivity: { type: 'LoadBalancer' } })),
   deny(
     'publishing-strategy-unsupported',
@@ -193,4 +206,73 @@ const nodePorts = [
   allow('deleting a ClusterIP Service', { given: [HCP], old: published('ClusterIP', [{ port: 2040 }]) }),
 ];
 
-export default [...publishing, ...routes, ...nodePorts];
+const onPowerVs = (strategies, metadata) => hosted(strategies, metadata, POWERVS);
+const POWERVS_HCP = controlPlane({ APIServer: nodePort(30010) }, {}, POWERVS);
+
+const powerVs = [
+  allow(
+    'PowerVS: what only IBMCloud needs',
+    hosted({ ...BROKEN, Ignition: { type: 'Route' } }, {}, { ...POWERVS, ...release('r/ocp:4.18.1'), networking: {} }),
+  ),
+  allow('PowerVS: its router enforces the blocks', hosted({}, {}, { ...POWERVS, ...cidrs('10.0.0.0/8') })),
+  allow('PowerVS: a router', { given: [POWERVS_HCP], object: workload('Deployment', 'router', {}) }),
+  allow('PowerVS: a node port is not kept', {
+    ...change('ClusterIP', {}, POWERVS_HCP),
+    result: { 'spec.type': 'ClusterIP' },
+  }),
+  allow('PowerVS: the status', audit(withStatus(controlPlane({}, {}, POWERVS), STALE))),
+  allow('AWS is never evaluated', hosted({ Ignition: null }, {}, { platform: { type: 'AWS' } })),
+  deny('publishing-entry-missing', 'services', 'PowerVS: no Konnectivity', onPowerVs({ Konnectivity: null })),
+  deny('publishing-strategy-unsupported', '.type', 'PowerVS: None', onPowerVs({ APIServer: { type: 'None' } })),
+  deny(
+    'node-port-duplicate',
+    '.port',
+    'PowerVS: one port twice',
+    onPowerVs({ APIServer: nodePort(30001), Ignition: nodePort(30001) }),
+  ),
+  warn('switch-without-effect', 'sync]', 'PowerVS: never managed', onPowerVs({ OAuthServer: LONG }, MANAGE)),
+  warn(
+    'node-port-not-pinned',
+    '.nodePort',
+    'PowerVS: off its pin',
+    audit(published('NodePort', [{ port: 6443, nodePort: 30011 }]), POWERVS_HCP),
+  ),
+];
+
+const RIVAL = { namespace: 'secret', name: 'rival' };
+const COPY = { namespace: 'shop-demo', annotations: { 'hypershift.openshift.io/cluster': 'shop/demo' } };
+
+const acrossObjects = [
+  warn('publishing-hostname-taken', '.hostname', 'in another namespace', {
+    given: [hosted({}, RIVAL)],
+    object: hosted(),
+  }),
+  warn('publishing-hostname-taken', '.hostname', 'a lone control plane', audit(hosted(), controlPlane({}, RIVAL))),
+  allow('its own control plane', audit(hosted(), controlPlane({}, COPY))),
+  allow('a copy leaves it to the HostedCluster', { given: [hosted({}, RIVAL)], object: controlPlane({}, COPY) }),
+  allow('one that is being deleted', {
+    given: [hosted({}, { ...RIVAL, deletionTimestamp: '2027-01-01T00:00:00Z' })],
+    object: hosted(),
+  }),
+  allow('the operator moves Ignition to its pin', {
+    given: [controlPlane({ Ignition: nodePort(30013) })],
+    object: published('NodePort', [{ port: 443, nodePort: 30099 }], 'ignition-server'),
+  }),
+];
+
+const managed = (options, spec) => hosted({}, ibmOptions(options, MANAGE), spec);
+
+const ownLoadBalancer = [
+  allow('a private control plane', managed({ 'ip-type': 'private', 'vpc-subnets': 'a', 'vpc-security-group': 'b' })),
+  warn('route-visibility-changed', 'ip-type]', 'turning private', {
+    old: managed({}),
+    object: managed({ 'ip-type': 'private' }),
+  }),
+  deny('exposure-key-misspelt', 'iptype]', 'a near miss on a control plane', managed({ iptype: 'private' })),
+  deny('service-annotation-invalid', 'ip-type]', 'a bad value on a control plane', managed({ 'ip-type': 'Public' })),
+  deny('security-group-reserved', 'group]', 'a mark on a control plane', managed({ 'vpc-security-group': MARK })),
+  warn('security-group-rule-quota', 'Blocks', '247 blocks and four pools', managed({}, cidrs(...blocks(247)))),
+  deny('security-group-rule-limit', 'Blocks', '1001 blocks', managed({}, cidrs(...blocks(1001)))),
+];
+
+export default [...powerVs, ...acrossObjects, ...ownLoadBalancer, ...publishing, ...routes, ...nodePorts];

@@ -4,9 +4,11 @@ import {
   EXTERNAL,
   flat,
   hosted,
+  infraMachine,
   inVersion,
   lb,
   MANAGE,
+  MARK,
   network,
   nodePort,
   OWN,
@@ -201,6 +203,40 @@ const edits = [
   warn('edit-not-applied', '.public', 'turning private', edit(network, api, [lb('api', undefined, PRIVATE)], OWN)),
 ];
 
+const endpoint = (host, port) => ({ controlPlaneEndpoint: { host, port } });
+const groups = (...names) => [lb('api', undefined, { securityGroups: names.map((name) => ({ name })) })];
+
+const endpoints = [flat, union, network, single].flatMap((make) => [
+  deny('endpoint-invalid', '.host', `${make.name}: a URL`, make(api, {}, endpoint('https://a.example.com', 6443))),
+  deny('endpoint-invalid', '.port', `${make.name}: port 70000`, make(api, OWN, endpoint('a.example.com', 70000))),
+  warn('endpoint-invalid', '.port', `${make.name}: no port`, make(api, OWN, endpoint('a.example.com', 0))),
+  allow(`${make.name}: another manager's endpoint`, make(api, EXTERNAL, endpoint('https://a', 0))),
+  allow(`${make.name}: the user's DNS name on an owned cluster`, make(api, OWN, PRESET)),
+  allow(`${make.name}: the first endpoint`, { old: make(api, OWN), object: make(api, OWN, PUBLISHED) }),
+  warn('endpoint-changed', 'Endpoint', `${make.name}: another endpoint`, {
+    old: make(api, {}, PUBLISHED),
+    object: make(api, {}, PRESET),
+  }),
+  deny('security-group-reserved', 'Groups', `${make.name}: a mark`, make(groups(MARK), OWN)),
+  deny('security-group-limit', 'Groups', `${make.name}: five groups`, make(groups(...'abcde'), OWN)),
+]);
+endpoints.push(
+  warn('endpoint-port-not-served', '.port', 'no listener on 443', network(api, OWN, endpoint('a.example.com', 443))),
+  allow("the provider replaces an installer's endpoint", {
+    old: network(api, {}, PRESET),
+    object: network(api, {}, PUBLISHED),
+  }),
+  allow("five groups on the provider's", network(groups(...'abcde'))),
+  deny('security-group-limit', 'Groups', "six on the provider's", network(groups(...'abcdef'))),
+  deny('security-group-reserved', 'Groups', "a mark on the provider's", network(groups(MARK))),
+  deny(
+    'security-group-reserved',
+    'vpcSecurityGroups',
+    'a mark in the network',
+    flat(api, {}, { vpcSecurityGroups: [{ name: MARK }] }),
+  ),
+);
+
 const ready = (object, status) => ({ audit: true, object: withStatus(object, status) });
 const state = (value) => ({ id: `r006-${value}`, state: value });
 
@@ -212,6 +248,11 @@ const ownership = [
   deny('owned-cluster-incomplete', '.vpcSubnets', 'no subnets', flat(api, OWN, { vpcSubnets: [] })),
   deny('owned-cluster-incomplete', '.region', 'no region', single(api, OWN, { region: '' })),
   warn('owned-cluster-machines', '.serviceInstance', 'no workspace', flat(api, OWN, { serviceInstance: undefined })),
+  warn('owned-cluster-machines', '.workspace', 'no workspace in the union', union(api, OWN, { workspace: undefined })),
+  warn('owned-cluster-machines', '.serviceInstance', 'a workspace id on the cluster alone', {
+    given: [infraMachine('IBMPowerVSMachine')],
+    object: flat(api, OWN, { serviceInstance: { id: 'ws-1' } }),
+  }),
   warn('owned-cluster-machines', '.ignition', 'Ignition', union(api, OWN, { ignition: { version: '3.4' } })),
   allow(
     'routine maintenance',
@@ -249,7 +290,7 @@ const ownership = [
       vpcEndpoint: { loadBalancerIPID: 'r006-1' },
     }),
   ),
-  allow('admission never judges status', withStatus(flat(api), { ready: true })),
+  allow('admission never evaluates status', withStatus(flat(api), { ready: true })),
 ];
 
 const finalizers = ['ibmvpccluster.infrastructure.cluster.x-k8s.io'];
@@ -286,10 +327,14 @@ const switches = [
     old: network(api, { finalizers }),
     object: network(api, OWN),
   }),
-  allow(
-    'letting go',
-    edit((it, _, spec) => network(api, it, spec), OWN, {}),
-  ),
+  warn('ownership-released', 'managed-by]', 'handing a cluster back', {
+    old: network(api, OWN, PUBLISHED),
+    object: network(api, {}, PUBLISHED),
+  }),
+  allow('a move that removes managed-by', {
+    old: network(api, OWN, PUBLISHED),
+    object: network(api, MOVED, PUBLISHED),
+  }),
   allow('a create under a paused Cluster', { given: [PAUSED], object: network(three) }),
   deny(
     'load-balancer-limit',
@@ -326,4 +371,4 @@ const switches = [
   }),
 ];
 
-export default [...entries, ...names, ...edits, ...ownership, ...switches];
+export default [...entries, ...names, ...edits, ...endpoints, ...ownership, ...switches];

@@ -1,5 +1,6 @@
 import {
   cluster,
+  flat,
   infraMachine,
   lb,
   machine,
@@ -10,8 +11,10 @@ import {
   POWERVS_ID,
   single,
   template,
+  union,
   VPC_ID,
   vpcLb,
+  withMetadata,
 } from '../objects.js';
 import { allow, deny, warn } from './row.js';
 
@@ -147,4 +150,25 @@ const memberships = [
   }),
 ];
 
-export default [...providerIds, ...memberships];
+const byId = { serviceInstance: { id: 'ws-1' }, network: { id: 'net-1' } };
+const onOwned = (infra, spec) => ({ given: [infra], object: infraMachine('IBMPowerVSMachine', spec) });
+const WORKSPACE = 'machine-workspace-missing';
+
+const ownedClusters = [
+  warn(WORKSPACE, 'spec.serviceInstance', "the cluster's id alone", onOwned(flat([lb('api')], OWN, byId))),
+  allow('the id in both places', onOwned(flat([lb('api')], OWN, byId), { serviceInstanceID: 'ws-1' })),
+  allow("the cluster's workspace by name", onOwned(flat([lb('api')], OWN, { network: byId.network }))),
+  allow('the provider manages the cluster', onOwned(flat([lb('api')], {}, byId))),
+  warn(WORKSPACE, 'spec.network', 'no network id on either', onOwned(union([lb('api')], OWN))),
+  warn(WORKSPACE, 'spec.template.spec.serviceInstance', 'a template of the cluster', {
+    given: [flat([lb('api')], OWN, byId)],
+    object: withMetadata(template(infraMachine('IBMPowerVSMachine')), infraMachine('IBMPowerVSMachine').metadata),
+  }),
+  warn('api-pool-ambiguous', '.backendPools', 'an ingress pool beside running API servers', {
+    given: [controlPlane],
+    old: network([vpcLb('api')], OWN),
+    object: network([vpcLb('api', [{ port: 443 }])], OWN),
+  }),
+];
+
+export default [...providerIds, ...memberships, ...ownedClusters];

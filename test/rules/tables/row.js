@@ -9,4 +9,6 @@ const row = (expect) => (rules, field, name, request) => ({
 
 export const deny = row('deny');
 export const warn = row('warn');
+/** A case that has to pass, and that comes close to breaking `rule`. */
+export const passes = (rule, name, request) => ({ ...allow(name, request), passes: rule });
 export const allow = (name, request) => row('allow')([], undefined, name, request);

@@ -1,4 +1,4 @@
-import { object, ourService, service } from '../objects.js';
+import { cidrs, MARK, object, ourService, range, service, withIngress, withMetadata } from '../objects.js';
 import { allow, deny, warn } from './row.js';
 
 const NLB = { 'enable-features': 'nlb' };
@@ -10,13 +10,15 @@ const DNS = {
   ],
   externalTrafficPolicy: 'Local',
 };
-const edit = (make, before, after, spec) => ({ old: make(before, spec), object: make(after, spec) });
-/** As the agent leaves a Service whose load balancer is not there. It has the finalizer once one was made. */
-const missing = (finalizers) => (options) => {
-  const stored = ourService(options);
-  const conditions = [{ type: 'LoadBalancersActive', status: 'False', reason: 'Missing' }];
-  return { ...stored, metadata: { ...stored.metadata, finalizers }, status: { conditions } };
-};
+const edit = (make, before, after, spec) => ({ old: withIngress(make(before, spec)), object: make(after, spec) });
+/** An edit of a Service that has no load balancer yet. */
+const pending = (make, before, after) => ({ old: make(before), object: make(after) });
+const annotated = (annotations, spec) => withMetadata(ourService({}, spec), { annotations });
+const ranged = (ports, ranges, options = {}) =>
+  ourService(options, { ports: range(ports, (i) => ({ port: 1000 + i })), loadBalancerSourceRanges: cidrs(ranges) });
+const onSubnet = (subnet) => ({ ...NLB, 'vpc-subnets': subnet });
+const SUBNET_ID = '0717-5d1c8e42-7b3a-4f60-9c15-2e8a6b4d0f73';
+const MISSPELT = 'exposure-key-misspelt';
 const IMMUTABLE = 'service-annotation-immutable';
 const CONFLICT = 'service-annotation-conflict';
 
@@ -141,20 +143,66 @@ export default [
   warn(IMMUTABLE, 'ip-type]', 'dropping the only annotation', edit(service, { 'ip-type': 'private' }, {})),
   deny(IMMUTABLE, 'ip-type]', 'our class turns private', edit(ourService, {}, { 'ip-type': 'private' })),
   allow(
-    'mending a value that stopped our agent',
+    'correcting a value that stopped the agent',
     edit(ourService, { 'ip-type': 'Public', 'vpc-lb-name': 'Bad' }, { 'vpc-lb-name': 'good' }),
   ),
   deny(IMMUTABLE, 'features]', 'our class turns NLB', edit(ourService, {}, NLB)),
   warn(IMMUTABLE, 'features]', 'no class turns NLB', edit(service, {}, NLB)),
   allow('adding the nlb that UDP needs', edit(ourService, {}, NLB, { ...DNS, ports: [DNS.ports[1]] })),
   deny(IMMUTABLE, 'name]', 'our class is renamed', edit(ourService, {}, { 'vpc-lb-name': 'shop' })),
-  allow('mending a name that is taken', edit(missing([]), { 'vpc-lb-name': 'shop' }, { 'vpc-lb-name': 'shop-2' })),
-  allow('mending a misspelt subnet', edit(missing([]), { ...NLB, ...VPC }, { ...NLB, 'vpc-subnets': 'b' })),
-  deny(
-    IMMUTABLE,
-    'name]',
-    'a rename during creation',
-    edit(missing(['lbwarden.dev/load-balancers']), {}, { 'vpc-lb-name': 'shop' }),
+  allow('a rename before there is an ingress', pending(ourService, { 'vpc-lb-name': 'shop' }, { 'vpc-lb-name': 'b' })),
+  allow('correcting a subnet before there is an ingress', pending(ourService, onSubnet('a'), onSubnet('b'))),
+  warn(IMMUTABLE, 'ip-type]', "IBM's controller, no ingress", pending(service, VPC, { ...VPC, 'ip-type': 'private' })),
+  warn(IMMUTABLE, 'subnets]', 'a subnet respelt as its id', edit(ourService, onSubnet('a'), onSubnet(SUBNET_ID))),
+  warn(IMMUTABLE, 'subnets]', 'an id respelt as a block', edit(service, onSubnet(SUBNET_ID), onSubnet('10.0.0.0/24'))),
+  deny(IMMUTABLE, 'subnets]', 'another block', edit(service, onSubnet('10.0.1.0/24'), onSubnet('10.0.0.0/24'))),
+  ...['iptype', 'IP-Type', 'vpc-ip-type', 'subnet', 'vpc-subnet', 'security-group', 'vpc-securty-group'].map((key) =>
+    deny(MISSPELT, `${key}]`, `a near miss, ${key}`, ourService({ [key]: 'private' })),
+  ),
+  ...[
+    'service.beta.kubernetes.io/ibm-load-balancer-cloud-provider-ip-type',
+    'service.kubernetes.io/ibm-lb-cloud-provider-ip-type',
+    'service.kubernetes.io/load-balancer-source-ranges',
+    'ip-type',
+  ].map((key) => deny(MISSPELT, `${key}]`, `a wrong prefix, ${key}`, annotated({ [key]: 'private' }))),
+  deny(MISSPELT, 'ip-type]', 'a label in place of the annotation', {
+    object: withMetadata(ourService({}), { labels: ourService({ 'ip-type': 'private' }).metadata.annotations }),
+  }),
+  warn(MISSPELT, 'iptype]', 'beside the right key', ourService({ iptype: 'private', 'ip-type': 'private' })),
+  warn('service-annotation-unknown', 'zones]', 'a typo that exposes nothing', ourService({ zones: 'us-south-1' })),
+  allow(
+    "other clouds' keys in one chart",
+    annotated({
+      'service.beta.kubernetes.io/aws-load-balancer-subnets': 'a',
+      'service.beta.kubernetes.io/aws-load-balancer-security-groups': 'a',
+      'example.com/ip-type': 'a',
+      'nginx.ingress.kubernetes.io/whitelist-source-range': '10.0.0.0/8',
+    }),
+  ),
+  deny('security-group-reserved', 'group]', 'a mark with no class', service({ 'vpc-security-group': `a, ${MARK}` })),
+  allow('a group that only starts like a mark', ourService({ 'vpc-security-group': 'lbwarden-nodes' })),
+  allow('five groups with no class', service({ 'vpc-security-group': 'a,b,c,d,e' })),
+  warn('security-group-limit', 'group]', 'six with no class', service({ 'vpc-security-group': 'a,b,c,d,e,f' })),
+  deny('service-port-limit', 'ports', '101 ports', ranged(101, 0)),
+  warn('service-name-taken', 'name]', 'in two namespaces', {
+    audit: true,
+    given: [withMetadata(service({ 'vpc-lb-name': 'a' }), { namespace: 'secret' })],
+    object: service({ 'vpc-lb-name': 'a' }),
+  }),
+  allow('exactly the quota of rules', ranged(10, 24)),
+  warn('security-group-rule-quota', 'Ranges', 'outbound rules count too', ranged(10, 25)),
+  warn('security-group-rule-quota', 'Ranges', 'exactly the limit of rules', ranged(10, 100)),
+  deny('security-group-rule-limit', 'Ranges', 'growing past the limit', {
+    old: ranged(10, 101),
+    object: ranged(10, 102),
+  }),
+  allow('shrinking towards the limit', { old: ranged(10, 102), object: ranged(10, 101) }),
+  allow('one range many times', ourService({}, { loadBalancerSourceRanges: range(300, () => '10.0.0.0/8') })),
+  warn(
+    'service-setting-ignored',
+    'Ranges',
+    "a user's group needs no rule",
+    ranged(10, 101, { 'vpc-security-group': 'a' }),
   ),
   allow('our ALB moves', edit(ourService, VPC, { 'vpc-subnets': 'b' })),
   allow('subnets in another order', edit(service, { 'vpc-subnets': 'a,b' }, { 'vpc-subnets': 'b, a' })),
