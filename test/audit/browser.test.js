@@ -82,8 +82,8 @@ t.test('the table and the pictures show the desired state of every kind', option
   const page = await reportOf(t, { 'in/a.yaml': yaml(...objects), 'p.yaml': exceptionFor('x') }, '--policy', 'p.yaml');
   t.match(await texts(page, '#listeners tbody tr'), [
     /^clusters-egret\/egret.*public443\/tcpAPI192\.0\.2\.0\/24/,
-    /^default\/owned.*public6443\/tcp/,
     /^default\/classic.*public443\/tcp/,
+    /^default\/owned.*public6443\/tcp/,
     /^default\/inner.*private443\/tcp10\.0\.0\.0\/8n1/,
   ]);
   t.equal(await page.locator('.source').count(), 4, 'the hosted cluster counts once');

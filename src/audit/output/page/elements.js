@@ -14,7 +14,14 @@ export function html(tag, properties, ...children) {
 
 export const badge = (tone, text) => html('span', { className: `badge ${tone}` }, text);
 export const soft = (text) => html('span', { className: 'soft' }, text);
-export const tableRow = (...cells) => html('tr', {}, ...cells.map((cell) => html('td', {}, ...[cell].flat())));
+export const cell = (...children) => html('td', {}, ...children);
+
+/** On a narrow screen, the label takes the place of the column's heading. */
+export function labelledCell(label, ...children) {
+  const element = cell(...children);
+  element.dataset.label = label;
+  return element;
+}
 
 /** The catalogue marks code with backticks. */
 export const withCode = (text) => text.split('`').map((part, index) => (index % 2 ? html('code', {}, part) : part));

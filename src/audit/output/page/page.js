@@ -1,4 +1,4 @@
-/* global document, Option, badge, diagram, html, number, pagedSection, soft, tableRow, withCode */
+/* global document, Option, badge, cell, diagram, html, labelledCell, number, pagedSection, soft, withCode */
 // Runs in the report, in one module with elements.js and diagram.js.
 
 const BACKENDS_AT_FIRST = 8;
@@ -11,6 +11,7 @@ const form = document.getElementById('filters');
 const rank = ({ result }) => RESULTS.indexOf(result);
 const worst = (object) => object.findings.reduce((least, finding) => Math.min(least, rank(finding)), RESULTS.length);
 const nameOf = ({ namespace, name }) => (namespace ? `${namespace}/${name}` : name);
+const compare = (a, b) => (a === b ? 0 : a < b ? -1 : 1);
 const accessOf = (loadBalancer) => (loadBalancer.public ? 'public' : 'private');
 
 /** Replaces the indexes into `shared` with what they name. */
@@ -30,6 +31,7 @@ const objects = data.objects.map(expand);
 const findings = objects.flatMap((object) => object.findings).sort((a, b) => rank(a) - rank(b));
 const sources = objects.filter(({ picture }) => picture).sort((a, b) => worst(a) - worst(b));
 const listeners = objects
+  .toSorted((a, b) => compare(a.namespace, b.namespace) || compare(a.name, b.name))
   .flatMap((object) =>
     (object.picture?.loadBalancers ?? []).flatMap((loadBalancer) =>
       loadBalancer.listeners
@@ -89,19 +91,32 @@ function listenerRow(row) {
   const { object, loadBalancer, listener } = row;
   const names = reachedBy(row);
   const more = names.length > BACKENDS_IN_TABLE ? ` and ${number(names.length - BACKENDS_IN_TABLE)} more` : '';
-  return tableRow(
-    [nameOf(object), soft(object.kind)],
-    loadBalancer.name,
-    badge(loadBalancer.public ? 'public' : 'skipped', accessOf(loadBalancer)),
-    [html('code', {}, listener.port), listener.api && soft('API')],
-    listener.clients,
-    [names.slice(0, BACKENDS_IN_TABLE).join(', ') + more || 'None found', soft(listener.selects)],
+  return html(
+    'tr',
+    {},
+    cell(nameOf(object), soft(object.kind)),
+    cell(loadBalancer.name),
+    cell(badge(loadBalancer.public ? 'public' : 'skipped', accessOf(loadBalancer))),
+    cell(html('code', {}, listener.port), listener.api && soft('API')),
+    labelledCell('from', listener.clients),
+    labelledCell(
+      'Backends:',
+      names.slice(0, BACKENDS_IN_TABLE).join(', ') + more || 'None found',
+      soft(listener.selects),
+    ),
   );
 }
 
 function exceptionRow({ scope, reason, expires, status, use }) {
   const tone = { expired: 'error', unused: 'warning' }[status] ?? 'skipped';
-  return tableRow(html('code', {}, scope), reason, expires ?? 'Never', badge(tone, use));
+  return html(
+    'tr',
+    {},
+    cell(html('code', {}, scope)),
+    cell(reason),
+    labelledCell('Expires:', expires ?? 'Never'),
+    cell(badge(tone, use)),
+  );
 }
 
 function sourceCard(source) {
