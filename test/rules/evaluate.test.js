@@ -1,4 +1,5 @@
 import t from 'tap';
+import { desiredState } from '../../src/desired/sources.ts';
 import { read } from '../../src/model/read.ts';
 import { unsafeToSync } from '../../src/rules/evaluate.ts';
 import { findingText } from '../../src/rules/finding.ts';
@@ -113,6 +114,11 @@ t.test('only a fault that makes a sync unsafe stops the agent', async (t) => {
   const ranged = (count) => make.ourService({}, { loadBalancerSourceRanges: make.cidrs(count) });
   t.same([unsafe(ranged(1000)), unsafe(ranged(1001))], [[], ['security-group-rule-limit']]);
   t.same(unsafe(make.ourService({ 'dns-name': 'a', 'vpc-port-range': 'x' })), []);
+});
+
+t.test('the agent has no desired state for a PowerVS control plane', async (t) => {
+  const stateOf = (spec) => desiredState(read(placed(make.controlPlane({}, MANAGE, spec))), contextOf());
+  t.same([stateOf({})?.mode, stateOf(make.POWERVS)], ['own', undefined]);
 });
 
 t.test('a fix says what the author has to type', async (t) => {

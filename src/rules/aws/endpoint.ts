@@ -96,10 +96,13 @@ export const AWS_ENDPOINT_RULES: AwsRule[] = [
       const served = network ? DEFAULT_API_PORT : cluster && (cluster.apiServerPort ?? DEFAULT_API_PORT);
       if (!port || !served || port === served || (network && primary.listeners.some((it) => it.port === port))) return;
       const field = endpoint.port ? `${endpointField(resource)}.port` : 'spec.clusterNetwork.apiServerPort';
+      const fix = endpoint.port
+        ? `create the AWSCluster with port ${served}, as a stored endpoint cannot change`
+        : `set it to ${served}`;
       const message = endpoint.port
         ? `The load balancer has no listener on port ${port}`
         : `The Cluster sets API port ${port}, on which the network load balancer has no listener`;
-      report(field, message, { fix: `use ${served}`, restsOn: clusterKeys(resource, context.inventory) });
+      report(field, message, { fix, restsOn: clusterKeys(resource, context.inventory) });
     },
   },
   {
