@@ -29,7 +29,15 @@ const selectors = [
     ['Exists', 'DoesNotExist'],
     ['Exists'],
   ),
-  fix('selector-matches-nothing', (value) => ({ given: [infraMachine('IBMPowerVSMachine', {}, { labels: { role: value } })], object: selecting(role('edge')) }), 'egde', 'edge'),
+  fix(
+    'selector-matches-nothing',
+    (value) => ({
+      given: [infraMachine('IBMPowerVSMachine', {}, { labels: { role: value } })],
+      object: selecting(role('edge')),
+    }),
+    'egde',
+    'edge',
+  ),
   fix('member-quota', (count) => ({ given: labelled(count), object: selecting(role('edge')) }), 51, 50),
   fix(
     'selector-ignored',
