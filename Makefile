@@ -1,7 +1,9 @@
 LBWARDEN := node dist/lbwarden.js
 TSX := node --import tsx
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+RAW_COVERAGE := .cache/coverage
 
-.PHONY: build test lint demo sandbox docs bench soak clean
+.PHONY: build check test lint eslint prettier types demo sandbox docs bench soak clean FORCE
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --ignore-scripts
@@ -9,13 +11,29 @@ node_modules/.package-lock.json: package-lock.json
 build: node_modules/.package-lock.json
 	@node scripts/build.js
 
-lint: node_modules/.package-lock.json
-	npm run --silent lint
+# Lint, types and the tests that start no API server, side by side.
+check: build
+	@tests=$$(node scripts/quick-tests.js) && $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) lint $$tests
+
+# Runs one test file on the last build, and shows its output only if it fails.
+test/%.test.js: FORCE
+	@output=$$(TAP_TIMEOUT=600 $(TSX) $@ 2>&1) && echo "ok $@" || { printf '%s\n' "$$output" | grep -v '^ *ok '; exit 1; }
+
+lint: eslint types prettier
+
+eslint prettier: node_modules/.package-lock.json
+	npm run --silent lint:$@
+
+types: node_modules/.package-lock.json
 	npm run --silent typecheck
 
-test: build lint
+test: node_modules/.package-lock.json
+	@$(MAKE) --no-print-directory --jobs=$(JOBS) lint
+	@node scripts/build.js --sourcemap
 	$(TSX) scripts/install-test-tools.js
-	npm test --silent
+	@rm -rf $(RAW_COVERAGE)
+	NODE_V8_COVERAGE="$(CURDIR)/$(RAW_COVERAGE)" npm test --silent
+	@node scripts/coverage.js $(RAW_COVERAGE) && rm -rf $(RAW_COVERAGE)
 
 demo: build
 	@$(TSX) scripts/demo.js
@@ -34,4 +52,4 @@ soak: build
 	$(TSX) test/soak/run.js
 
 clean:
-	rm -rf dist .tap .sandbox
+	rm -rf dist coverage .cache .tap .sandbox

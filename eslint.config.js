@@ -2,6 +2,7 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
+import { typeInputHashes } from './scripts/imports.js';
 
 /** What each folder of src/ may import. `cli` may import all. */
 const LAYERS = {
@@ -48,8 +49,14 @@ const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
   return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
 });
 
+/**
+ * ESLint's cache looks at one file and its configuration, but a typed rule also depends on what the file imports.
+ * With their hash in the configuration, a change there has the file linted again.
+ */
+const cacheKeys = typeInputHashes('src').map(({ file, hash }) => ({ files: [file], settings: { typeInputs: hash } }));
+
 export default defineConfig(
-  { ignores: ['dist', '.tap', '.sandbox'] },
+  { ignores: ['dist', '.tap', '.sandbox', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'prefer-const': 'error' } },
   {
@@ -67,6 +74,7 @@ export default defineConfig(
     },
   },
   layerRules,
+  cacheKeys,
   {
     files: PURE,
     rules: {

@@ -15,7 +15,11 @@ import { simulatorControls } from './simulator-controls.js';
 export async function sandbox(t, options = {}) {
   allowTime(t);
   const started = await startSandbox({ dir: scratchFolder(), ...options });
-  t.teardown(started.stop);
+  t.teardown(async () => {
+    // The sandbox kills its pods, and a process writes its coverage only when it ends by itself.
+    if (process.env.NODE_V8_COVERAGE) await Promise.all(started.runner.replicas().map(({ daemon }) => daemon.stop()));
+    await started.stop();
+  });
   const { plane, runner, simulatorUrl, releaseArguments, settled } = started;
   const env = () => ({ ...plane.env, ...clientEnvironment(started) });
 
