@@ -2,6 +2,7 @@
 import type { ExposedLoadBalancer } from '../desired/exposure.ts';
 import { poolNamed } from '../desired/load-balancer.ts';
 import type { Backend, DesiredContext, DesiredLoadBalancer, DesiredState } from '../desired/state.ts';
+import type { Inventory } from '../model/inventory.ts';
 import type { Resource } from '../model/read.ts';
 import {
   builtState,
@@ -13,17 +14,27 @@ import {
 } from './exposure/sources.ts';
 
 export interface Picture {
+  /** A Layout as JSON. Most sources of a fleet differ only in their names, so they share one string. */
+  layout: string;
+  /** The name of each load balancer, then the name and address of each backend. */
+  names: string[];
+}
+
+export type DrawPicture = (resource: Resource, inventory: Inventory) => Picture | undefined;
+
+interface Layout {
   caption: string;
-  /** What its backends are. */
   backendKind: 'machines' | 'nodes';
   loadBalancers: PicturedLoadBalancer[];
-  backends: { name: string; detail: string }[];
+  /** Of each backend. Empty for a node. */
+  roles: string[];
 }
 
 interface PicturedLoadBalancer {
-  name: string;
   public: boolean;
-  detail: string;
+  /** The spec only points to it. */
+  existing?: boolean;
+  state?: string;
   /** A finding at or under this field is drawn here. */
   field: string;
   listeners: PicturedListener[];
@@ -48,38 +59,44 @@ const CAPTIONS = {
   none: 'Another controller builds these load balancers, and lbwarden does not sync them.',
 };
 
-/** Undefined for an object for which no load balancer is built. */
-export function pictureOf(resource: Resource, context: DesiredContext): Picture | undefined {
-  const state = builtState(resource, context);
-  if (!state) return undefined;
-  const exposed = loadBalancersOf(resource, state);
-  // A cluster's picture shows the machines that no listener reaches. Every Service would repeat all the nodes.
-  const backends = state.machines
-    ? state.backends.all.filter(({ deleting }) => !deleting)
-    : exposed.flatMap(({ listeners }) => listeners.flatMap((listener) => listener.backends));
-  const drawn: Picture['backends'] = [];
-  const positions = new Map<string, number>();
-  const indexOf = ({ name, controlPlane, target }: Backend): number => {
-    let position = positions.get(name);
-    if (position === undefined) {
-      const role = state.machines && (controlPlane ? 'control plane' : 'worker');
-      positions.set(name, (position = drawn.push({ name, detail: phrase(role, target) }) - 1));
-    }
-    return position;
+/** Returns the function that draws each object of one audit. It skips those for which no load balancer is built. */
+export function pictures({ now, settings }: Omit<DesiredContext, 'inventory'>): DrawPicture {
+  const layouts = new Map<string, string>();
+  return (resource, inventory) => {
+    const state = builtState(resource, { inventory, now, settings });
+    if (!state) return undefined;
+    const { layout, names } = draw(resource, state);
+    const json = JSON.stringify(layout);
+    const known = layouts.get(json);
+    if (known === undefined) layouts.set(json, json);
+    return { layout: known ?? json, names };
   };
-  backends.forEach(indexOf);
-  const loadBalancers = exposed.map((loadBalancer, index) => {
-    const desired = state.loadBalancers[index] as DesiredLoadBalancer;
-    return {
-      name: loadBalancer.name,
-      public: loadBalancer.public,
-      detail: phrase(desired.reference && 'existing', desired.recordedState),
-      field: loadBalancer.field,
-      listeners: listenersOf(desired, loadBalancer, indexOf),
-    };
-  });
+}
+
+function draw(resource: Resource, state: DesiredState): { layout: Layout; names: string[] } {
+  const exposed = loadBalancersOf(resource, state);
+  const names = exposed.map(({ name }) => name);
+  const roles: string[] = [];
+  const positions = new Map<string, number>();
+  const indexOf = ({ name, controlPlane, target = '' }: Backend): number => {
+    if (!positions.has(name)) {
+      positions.set(name, roles.length);
+      roles.push(state.machines ? (controlPlane ? 'control plane' : 'worker') : '');
+      names.push(name, target);
+    }
+    return positions.get(name) ?? 0;
+  };
+  // A cluster's picture also has the machines that no listener reaches. With nodes, every Service would repeat them all.
+  if (state.machines) for (const backend of state.backends.all) if (!backend.deleting) indexOf(backend);
+  const loadBalancers = state.loadBalancers.map((desired, index) => ({
+    public: desired.public,
+    existing: desired.reference,
+    state: desired.recordedState,
+    field: desired.field,
+    listeners: listenersOf(desired, exposed[index] as ExposedLoadBalancer, indexOf),
+  }));
   const backendKind = state.machines ? 'machines' : 'nodes';
-  return { caption: captionOf(resource, state), backendKind, loadBalancers, backends: drawn };
+  return { layout: { caption: captionOf(resource, state), backendKind, loadBalancers, roles }, names };
 }
 
 function listenersOf(
@@ -112,6 +129,3 @@ function captionOf(resource: Resource, state: DesiredState): string {
   const caption = CAPTIONS[state.mode];
   return ignoresSelectors(resource, state) ? `${caption} Note that ${IGNORED_SELECTORS}.` : caption;
 }
-
-const phrase = (first: string | false | undefined, second: string | undefined): string =>
-  first && second ? `${first} · ${second}` : first || (second ?? '');

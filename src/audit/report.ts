@@ -1,9 +1,8 @@
 import type { ClusterIdentity } from '../kube/connect.ts';
-import type { Inventory } from '../model/inventory.ts';
 import type { Resource } from '../model/read.ts';
 import type { Finding, ProviderIdFormat } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
-import type { Picture } from './picture.ts';
+import type { DrawPicture, Picture } from './picture.ts';
 
 /** A place in an input file. An object from a live cluster has none. */
 export interface Location {
@@ -54,7 +53,7 @@ export interface AuditSettings {
   providerIdFormat: ProviderIdFormat;
   now: number;
   /** Called for each object while the inventory holds that object's context. */
-  picture?: (resource: Resource, inventory: Inventory) => Picture | undefined;
+  picture?: DrawPicture;
   progress: (verb: string, count: number) => void;
 }
 

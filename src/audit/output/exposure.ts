@@ -93,7 +93,10 @@ function totalsText({ rows, isChange }: ExposureReport): string {
 }
 
 function renderJson(report: ExposureReport): Text {
-  return jsonText({ cluster: report.cluster, listeners: jsonRows(report.rows), ...remarksOf(report) });
+  return jsonText(
+    { cluster: report.cluster, listeners: jsonRows(report.rows), ...remarksOf(report) },
+    { linePerItem: true },
+  );
 }
 
 function* jsonRows(rows: Row[]): Generator<object> {

@@ -22,10 +22,7 @@ export async function pictureFor(
   format: Format,
   context: Omit<DesiredContext, 'inventory'>,
 ): Promise<AuditSettings['picture']> {
-  if (format !== 'html') return undefined;
-  const { pictureOf } = await import('../picture.ts');
-  const { now, settings } = context;
-  return (resource, inventory) => pictureOf(resource, { inventory, now, settings });
+  return format === 'html' ? (await import('../picture.ts')).pictures(context) : undefined;
 }
 
 /** Writes the report to standard output, and its notes and problems to standard error. */

@@ -5,7 +5,6 @@ import { RULES } from '../../rules/catalogue.ts';
 import type { Policy } from '../../rules/policy.ts';
 import { exceptionUses, justificationOf, scopeText, statusText } from '../exceptions.ts';
 import { countedOnce } from '../exposure/sources.ts';
-import type { Picture } from '../picture.ts';
 import { clusterText, exitStatus, locationText, problemText, resultOf, totalsOf, type Report } from '../report.ts';
 import diagram from './page/diagram.js' with { type: 'text' };
 import elements from './page/elements.js' with { type: 'text' };
@@ -52,27 +51,20 @@ function statusOf(report: Report): string {
   return status === 1 ? 'Failed' : 'Incomplete';
 }
 
-/** One JSON object. What most sources of a fleet have in common is written once, in `shared`, and named by index. */
+/** One JSON object, which `expand` in page.js reads. What objects have in common is written once, in `shared`. */
 function* dataOf(report: Report): Text {
   const { objects, problems, notes, policy } = report;
   const shared = new Map<string, number>();
-  const share = (value: unknown): number => {
-    const text = scriptJson(value);
-    return shared.get(text) ?? shared.set(text, shared.size).size - 1;
-  };
-  const compact = ({ caption, backendKind, loadBalancers, backends }: Picture): object => ({
-    about: share({ caption, backendKind }),
-    loadBalancers: loadBalancers.map(({ name, ...rest }) => [name, share(rest)]),
-    backends: backends.map(({ name, detail }) => [name, detail]),
-  });
-  const withPicture = objects.filter(({ picture }) => picture);
-  const pictured = new Set(countedOnce(withPicture, 'HostedControlPlane'));
+  const shareJson = (json: string): number => shared.get(json) ?? shared.set(json, shared.size).size - 1;
+  const share = (value: unknown): number => shareJson(JSON.stringify(value));
+  const hosted = objects.filter(({ resource, picture }) => picture && resource.type === 'hosted');
+  const drawn = new Set(countedOnce(hosted, 'HostedControlPlane'));
   const broken = new Set<string>();
 
   yield '{"objects":[';
   let comma = '';
   for (const object of objects) {
-    const picture = object.picture && pictured.has(object) ? compact(object.picture) : undefined;
+    const picture = object.resource.type !== 'hosted' || drawn.has(object) ? object.picture : undefined;
     if (!picture && object.findings.length === 0) continue;
     const findings = object.findings.map((finding) => {
       const { rule, field, message, fix, helmSource } = finding;
@@ -81,28 +73,31 @@ function* dataOf(report: Report): Text {
       return [share({ rule, result, field, fix, exception }), message, helmSource ?? locationText(finding)];
     });
     const { kind, namespace, name } = object.resource;
-    yield comma + scriptJson({ kind, namespace, name, file: share(object.file ?? ''), picture, findings });
+    const layout = picture ? shareJson(picture.layout) : null;
+    const fields = [kind, namespace, name, share(object.file ?? ''), findings, layout, picture?.names];
+    yield comma + scriptSafe(JSON.stringify(fields));
     comma = ',';
   }
   yield '],"shared":[';
-  for (const [text, index] of shared) yield index === 0 ? text : `,${text}`;
+  for (const [json, index] of shared) yield (index === 0 ? '' : ',') + scriptSafe(json);
   const rest = {
     rules: RULES.filter(({ id }) => broken.has(id)).map(({ id, summary, reason }) => ({ id, summary, reason })),
     exceptions: exceptionUses(report).map((use) => ({ ...use, scope: scopeText(use), use: statusText(use) })),
     problems: problems.map(problemText),
     notes,
   };
-  yield `],${scriptJson(rest).slice(1)}`;
+  yield `],${scriptSafe(JSON.stringify(rest)).slice(1)}`;
 }
 
 /** Matches JSON that may hold a control character, escaped or not, or a `<`. */
 const NEEDS_CARE = /[\\<\u007f-\u009f\u061c-\uffff]/;
 
 /** Control characters are spelled out. With no `<` left, no text can end the script element that holds it. */
-function scriptJson(value: unknown): string {
-  const json = JSON.stringify(value);
+function scriptSafe(json: string): string {
   if (!NEEDS_CARE.test(json)) return json;
-  const spelled = JSON.stringify(value, (_, part: unknown) => (typeof part === 'string' ? printable(part) : part));
+  const spelled = JSON.stringify(JSON.parse(json), (_, part: unknown) =>
+    typeof part === 'string' ? printable(part) : part,
+  );
   return spelled.replaceAll('<', '\\u003c');
 }
 

@@ -45,7 +45,7 @@ const UNESCAPED_CONTROLS = /[\u007f-\u009f\u2028\u2029\p{Bidi_Control}]/gu;
 const GAP = crypto.randomUUID();
 
 /** Indented JSON. A generator in `value` becomes an array that is written one item at a time. */
-export function* jsonText(value: object): Text {
+export function* jsonText(value: object, { linePerItem = false } = {}): Text {
   const lists: Iterable<object>[] = [];
   const outline = JSON.stringify(
     value,
@@ -55,17 +55,17 @@ export function* jsonText(value: object): Text {
   for (const [index, part] of outline.entries()) {
     yield part.replace(UNESCAPED_CONTROLS, printable);
     const list = lists[index];
-    if (list) yield* arrayText(list, /^ */.exec(part.slice(part.lastIndexOf('\n') + 1))?.[0] ?? '');
+    if (list) yield* arrayText(list, /^ */.exec(part.slice(part.lastIndexOf('\n') + 1))?.[0] ?? '', linePerItem);
   }
   yield '\n';
 }
 
-function* arrayText(items: Iterable<object>, indent: string): Text {
+function* arrayText(items: Iterable<object>, indent: string, linePerItem: boolean): Text {
   const newline = `\n${indent}  `;
   let before = '[';
   for (const item of items) {
-    const text = JSON.stringify(item, null, 2).replace(UNESCAPED_CONTROLS, printable);
-    yield before + newline + text.replaceAll('\n', newline);
+    const text = linePerItem ? JSON.stringify(item) : JSON.stringify(item, null, 2).replaceAll('\n', newline);
+    yield before + newline + text.replace(UNESCAPED_CONTROLS, printable);
     before = ',';
   }
   yield before === '[' ? '[]' : `\n${indent}]`;

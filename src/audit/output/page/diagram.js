@@ -1,4 +1,4 @@
-/* global document */
+/* global document, phrase */
 // Draws one source: its load balancers, their listeners, and the machines or nodes that each listener reaches.
 
 const WIDTH = 1040;
@@ -76,7 +76,11 @@ export function diagram({ loadBalancers, backends, backendKind }, findings, limi
     const y = yOf(row + (loadBalancer.listeners.length - 1) / 2, listeners.length);
     const source = box(COLUMNS.loadBalancer, y, {
       name: loadBalancer.name,
-      detail: [loadBalancer.public ? 'public' : 'private', loadBalancer.detail].filter(Boolean).join(' · '),
+      detail: phrase(
+        loadBalancer.public ? 'public' : 'private',
+        loadBalancer.existing && 'existing',
+        loadBalancer.state,
+      ),
       flag: toneOf(own),
       classes: ['load-balancer', toneOf(own)],
     });
@@ -85,7 +89,7 @@ export function diagram({ loadBalancers, backends, backendKind }, findings, limi
       const name = hostname ?? (api ? `${port} · Kubernetes API` : port);
       const tone = toneOf(findings.filter((finding) => isUnder(finding, field)));
       const count = backends.length > 0 && `${members.length} of ${backends.length}`;
-      const flag = [tone, count].filter(Boolean).join(' · ');
+      const flag = phrase(tone, count);
       const content = {
         name,
         detail: hostname ? `SNI route on ${port} to ${selects}` : selects,

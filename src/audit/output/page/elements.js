@@ -5,6 +5,7 @@
 const MAX_PRINTED_ROWS = 2000;
 
 export const number = (value) => value.toLocaleString('en');
+export const phrase = (...parts) => parts.filter(Boolean).join(' · ');
 
 export function html(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);

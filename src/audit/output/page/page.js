@@ -1,4 +1,4 @@
-/* global document, Option, badge, cell, diagram, html, labelledCell, number, pagedSection, soft, withCode */
+/* global document, Option, badge, cell, diagram, html, labelledCell, number, pagedSection, phrase, soft, withCode */
 // Runs in the report, in one module with elements.js and diagram.js.
 
 const BACKENDS_AT_FIRST = 8;
@@ -15,16 +15,23 @@ const compare = (a, b) => (a === b ? 0 : a < b ? -1 : 1);
 const accessOf = (loadBalancer) => (loadBalancer.public ? 'public' : 'private');
 
 /** Replaces the indexes into `shared` with what they name. */
-function expand(object) {
-  const { picture } = object;
-  object.file = shared[object.file];
-  object.findings = object.findings.map(([common, message, place]) => ({ object, message, place, ...shared[common] }));
-  object.picture = picture && {
-    ...shared[picture.about],
-    loadBalancers: picture.loadBalancers.map(([name, common]) => ({ name, ...shared[common] })),
-    backends: picture.backends.map(([name, detail]) => ({ name, detail })),
-  };
+function expand([kind, namespace, name, file, findings, layout, names]) {
+  const object = { kind, namespace, name, file: shared[file], picture: names && pictureOf(shared[layout], names) };
+  object.findings = findings.map(([common, message, place]) => ({ object, message, place, ...shared[common] }));
   return object;
+}
+
+function pictureOf({ caption, backendKind, loadBalancers, roles }, names) {
+  const backendNames = names.slice(loadBalancers.length);
+  return {
+    caption,
+    backendKind,
+    loadBalancers: loadBalancers.map((loadBalancer, index) => ({ name: names[index], ...loadBalancer })),
+    backends: roles.map((role, index) => ({
+      name: backendNames[2 * index],
+      detail: phrase(role, backendNames[2 * index + 1]),
+    })),
+  };
 }
 
 const objects = data.objects.map(expand);
@@ -129,7 +136,7 @@ function sourceCard(source) {
     'article',
     { className: 'source card' },
     heading(source, ...(badges.length > 0 ? badges : [badge('passed', 'no findings')])),
-    html('p', { className: 'soft' }, [caption, file].filter(Boolean).join(' · ')),
+    html('p', { className: 'soft' }, phrase(caption, file)),
   );
   if (picture.loadBalancers.length === 0) return card;
   const figure = html('div', { className: 'figure' }, diagram(picture, own, BACKENDS_AT_FIRST));
