@@ -1,15 +1,16 @@
 // Which objects expose listeners. `lbwarden exposure` and the HTML report share this.
 import { exposureOf, type ExposedListener, type ExposedLoadBalancer } from '../../desired/exposure.ts';
-import { desiredState, isSource } from '../../desired/sources.ts';
+import { desiredState } from '../../desired/sources.ts';
 import type { DesiredContext, DesiredState } from '../../desired/state.ts';
 import { controlPlaneNamespace } from '../../model/hosted.ts';
 import { isTemplate } from '../../model/kinds.ts';
 import { keyText } from '../../model/object.ts';
 import { hasPlaceholder } from '../../model/placeholders.ts';
 import type { Resource } from '../../model/read.ts';
-import type { InputObject, InputSet, ReportProgress } from '../inputs.ts';
 
-export interface ExposedSource extends InputObject {
+export interface ExposedSource {
+  resource: Resource;
+  file?: string;
   loadBalancers: ExposedLoadBalancer[];
   ignoresSelectors: boolean;
 }
@@ -36,36 +37,6 @@ export function ignoresSelectors(resource: Resource, { mode, loadBalancers }: De
   return loadBalancers.some(({ listeners }) => listeners.some(({ selector }) => selector));
 }
 
-export function exposedSources(
-  { inventory, objects }: InputSet,
-  settings: Omit<DesiredContext, 'inventory'>,
-  progress: ReportProgress,
-): { sources: ExposedSource[]; unresolved: Resource[] } {
-  const context = { ...settings, inventory };
-  const sources: ExposedSource[] = [];
-  const unresolved: Resource[] = [];
-  let count = 0;
-  for (const { resource, file } of objects()) {
-    const state = builtState(resource, context);
-    if (state)
-      sources.push({
-        resource,
-        file,
-        loadBalancers: loadBalancersOf(resource, state),
-        ignoresSelectors: ignoresSelectors(resource, state),
-      });
-    if (hasUnknownValues(resource)) unresolved.push(resource);
-    progress('evaluated', ++count);
-  }
-  return { sources, unresolved };
-}
-
-/** A value that is filled in later may make a load balancer public or add a listener. The object's own name cannot. */
-function hasUnknownValues(resource: Resource): boolean {
-  const unknown = resource.placeholders?.some((field) => field !== 'metadata.name' && field !== 'metadata.namespace');
-  return unknown === true && (resource.kind === 'HostedCluster' || isSource(resource));
-}
-
 /** The object's key, except that a HostedCluster has that of its HostedControlPlane: they share one load balancer. */
 export function identityOf(resource: Resource): string {
   if (resource.type !== 'hosted' || resource.controlPlane) return keyText(resource);
@@ -73,7 +44,10 @@ export function identityOf(resource: Resource): string {
 }
 
 /** Where `items` has both a HostedCluster and its HostedControlPlane, keeps only the one of kind `keep`. */
-export function countedOnce<T extends InputObject>(items: T[], keep: 'HostedCluster' | 'HostedControlPlane'): T[] {
+export function countedOnce<T extends { resource: Resource }>(
+  items: T[],
+  keep: 'HostedCluster' | 'HostedControlPlane',
+): T[] {
   const kept = new Set(items.filter(({ resource }) => resource.kind === keep).map((it) => identityOf(it.resource)));
   return items.filter(
     ({ resource }) => resource.type !== 'hosted' || resource.kind === keep || !kept.has(identityOf(resource)),
