@@ -24,7 +24,7 @@ export function verdictOf(findings) {
   return counted.length > 0 ? 'warn' : 'allow';
 }
 
-/** With no `object` it is a delete. `audit` judges `object` as stored; `unmutated` skips the mutating webhook. */
+/** With no `object` it is a delete. `audit` evaluates `object` as stored; `unmutated` skips the mutating webhook. */
 export function admit({ given = [], old, object, audit, unmutated, settings, policy = DEFAULT_POLICY }) {
   const context = contextOf([...given, audit ? object : old], { ...(audit && { purpose: 'audit' }), ...settings });
   const mutates = object && !audit && !unmutated;

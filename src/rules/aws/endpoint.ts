@@ -43,6 +43,13 @@ function checkListenerEdits(it: AwsLoadBalancer, old: AwsLoadBalancer, report: R
   }
 }
 
+/** The provider compares only the number of subnets. */
+function checkSubnetEdit({ field, subnets }: AwsLoadBalancer, old: AwsLoadBalancer, report: Report): void {
+  if (subnets.length !== old.subnets.length || subnets.toSorted().join() === old.subnets.toSorted().join()) return;
+  const message = 'The provider updates subnets only when their number changes';
+  report(`${field}.subnets`, message, { reads: [`${field}.subnets`] });
+}
+
 export const AWS_ENDPOINT_RULES: AwsRule[] = [
   {
     id: 'aws-endpoint-invalid',
@@ -154,12 +161,13 @@ export const AWS_ENDPOINT_RULES: AwsRule[] = [
     severity: 'warning',
     when: 'update',
     kinds: KINDS,
-    summary: 'An update changes listeners or health checks in a way that the provider does not carry out.',
+    summary: 'An update changes listeners, health checks or subnets in a way that the provider does not carry out.',
     reason:
-      'It only adds listeners and target groups, and leaves a new target group empty until machines are replaced.',
+      'It only adds listeners and target groups, and leaves a new target group empty until machines are replaced. It does not notice a subnet that replaces another.',
     fix: 'make the same change in AWS',
     check({ resource }, report, before) {
       for (const [it, old] of resource.mode === 'own' ? [] : pairsOf(resource, builtBefore(resource, before))) {
+        checkSubnetEdit(it, old, report);
         if (it.loadBalancerType === 'nlb' && old.loadBalancerType === 'nlb') checkListenerEdits(it, old, report);
       }
     },

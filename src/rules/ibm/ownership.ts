@@ -115,12 +115,17 @@ export const OWNERSHIP_RULES: IbmRule[] = [
     severity: 'error',
     when: 'audit',
     kinds: CLUSTER_KINDS,
-    summary: 'A cluster is marked ready while one of its load balancers is missing or not active.',
+    summary:
+      'A cluster is marked ready while one of its load balancers is missing or not active, or, if lbwarden manages it, without an endpoint.',
     reason: 'The provider never clears the ready flag. Routine updates and maintenance do not count.',
     fix: 'check the load balancer in IBM Cloud',
     check({ resource, loadBalancers }, report) {
       const { status, traits, paths } = resource;
       if (!status.ready || resource.deleting) return;
+      if (resource.mode === 'own' && !resource.endpoint.host) {
+        const details = { fix: "check the agent's status with kubectl get lbsync" };
+        report(paths.endpoint, 'The cluster is ready, but has no control plane endpoint', details);
+      }
       if (!traits.statusHasNames) {
         // This status has no names and keeps removed entries, so only the count can be checked.
         const serving = status.loadBalancers.filter(serves).length;

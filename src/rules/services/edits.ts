@@ -45,7 +45,7 @@ function nameEdit(now: Service, { options: { name }, ours }: Service): Edit | un
   if (ours) return { field, why: 'a load balancer keeps its name', certain: true };
   return {
     field,
-    why: 'a load balancer is left behind by a new name',
+    why: 'a load balancer is not renamed, so the old one stays',
     certain: false,
     fix: 'delete the old one in IBM Cloud',
   };

@@ -151,6 +151,8 @@ export default [
   warn('aws-edit-not-applied', 'Listeners', 'a removed listener', edit(listening({ port: 22 }), {})),
   warn('aws-edit-not-applied', 'Listeners[0]', 'an added listener', edit({}, listening({ port: 22 }))),
   warn('aws-edit-not-applied', 'healthCheck', 'a new interval', edit({}, { healthCheck: { intervalSeconds: 10 } })),
+  warn('aws-edit-not-applied', '.subnets', 'a swapped subnet', edit({ subnets: ['a'] }, { subnets: ['b'] })),
+  allow('an added subnet', edit({ subnets: ['a'] }, { subnets: ['a', 'b'] })),
   allow('our agent applies it', edit(listening({ port: 22 }), { healthCheck: { intervalSeconds: 10 } }, OWN)),
   deny('aws-ready-without-endpoint', 'status.ready', 'ready with no endpoint', {
     audit: true,

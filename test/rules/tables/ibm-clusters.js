@@ -290,6 +290,12 @@ const ownership = [
       vpcEndpoint: { loadBalancerIPID: 'r006-1' },
     }),
   ),
+  deny(
+    'ready-without-load-balancer',
+    'Endpoint',
+    'owned, and no endpoint',
+    ready(flat(api, OWN), { ready: true, loadBalancers: { api: state('active') } }),
+  ),
   allow('admission never evaluates status', withStatus(flat(api), { ready: true })),
 ];
 
