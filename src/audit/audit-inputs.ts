@@ -1,28 +1,51 @@
 // Runs the rules over what was read.
 import { evaluateResource, type Context, type Finding } from '../rules/evaluate.ts';
+import { CLASS_PATCH_FAILED, OWNED_SOURCE_REMOVED } from '../rules/repository.ts';
 import type { ClusterInputs } from './audit-cluster.ts';
+import { FindingPlacer } from './file-findings.ts';
 import type { InputObject, Inputs } from './inputs.ts';
-import { Locator } from './manifest/locate.ts';
-import type { Manifest } from './manifests.ts';
+import type { Manifest } from './manifest/manifest.ts';
 import type { FileInputs } from './read-files.ts';
 import type { AuditedObject, AuditResult, AuditSettings, LocatedFinding } from './report.ts';
 
 export async function auditInputs(inputs: FileInputs | ClusterInputs, settings: AuditSettings): Promise<AuditResult> {
   const { policy, providerIdFormat, now } = settings;
   const context: Context = { inventory: inputs.current.inventory, purpose: 'audit', providerIdFormat, now };
-  const evaluateStored = ({ resource }: InputObject): Finding[] =>
-    evaluateResource(resource, undefined, context, policy);
-  if (inputs.from === 'cluster') {
-    context.routesServed = inputs.routesServed;
-    return auditEach(inputs, evaluateStored, settings);
+  if (inputs.from === 'files') return auditFiles(inputs, { ...context, offline: true }, settings);
+  context.routesServed = inputs.routesServed;
+  return auditEach(inputs, ({ resource }) => evaluateResource(resource, undefined, context, policy), settings);
+}
+
+async function auditFiles(inputs: FileInputs, context: Context, settings: AuditSettings): Promise<AuditResult> {
+  const { policy } = settings;
+  const placer = new FindingPlacer();
+  const evaluateManifest = inputs.old
+    ? (await import('./change.ts')).changeEvaluator(inputs.old, { ...context, purpose: 'admission' }, policy)
+    : ({ resource }: Manifest): Finding[] => evaluateResource(resource, undefined, context, policy);
+  const evaluateOnly = (id: string, { resource }: Manifest, files: Context['files']): Finding[] =>
+    evaluateResource(resource, undefined, { ...context, files }, policy).filter(({ rule }) => rule === id);
+
+  function findingsOf(manifest: Manifest): LocatedFinding[] {
+    const findings = evaluateManifest(manifest);
+    const placed = findings.length === 0 ? findings : placer.place(findings, manifest);
+    if (!manifest.rendered) return placed;
+    const failedBefore = new Set(manifest.old?.rendered?.failures.map(({ message }) => message));
+    const failures = manifest.rendered.failures
+      .filter(({ message }) => !failedBefore.has(message))
+      .flatMap((failure) =>
+        evaluateOnly(CLASS_PATCH_FAILED, manifest, { failedPatches: [failure] }).flatMap((finding) =>
+          placer.placeAt(finding, failure.at, manifest),
+        ),
+      );
+    return [...failures, ...placed];
   }
 
-  context.offline = true;
-  const locator = new Locator();
-  if (!inputs.old) return auditEach(inputs, (it) => locate(evaluateStored(it), it, locator), settings);
-  const { evaluateChange } = await import('./change.ts');
-  context.purpose = 'admission';
-  return auditEach(inputs, (it) => locate(evaluateChange(it, context, policy), it, locator), settings);
+  const result = auditEach(inputs, findingsOf, settings);
+  for (const manifest of inputs.removed) {
+    const findings = placer.place(evaluateOnly(OWNED_SOURCE_REMOVED, manifest, { removed: true }), manifest);
+    if (findings.length > 0) result.objects.push({ resource: manifest.resource, file: manifest.file, findings });
+  }
+  return result;
 }
 
 function auditEach<T extends InputObject>(
@@ -37,11 +60,4 @@ function auditEach<T extends InputObject>(
     progress('evaluated', objects.length);
   }
   return { scope, cluster, objects, problems, notes };
-}
-
-function locate(findings: Finding[], manifest: Manifest, locator: Locator): LocatedFinding[] {
-  if (findings.length === 0) return findings;
-  return findings
-    .map((finding) => ({ ...finding, ...locator.location(manifest, finding.field) }))
-    .sort((a, b) => a.line - b.line);
 }

@@ -1,18 +1,17 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { isFields } from '../model/json.ts';
+import { basename, join, resolve } from 'node:path';
 import { messageOf } from '../model/text.ts';
-import { entriesIn } from './manifest/documents.ts';
 import { inMebibytes, MAX_FILE_BYTES } from './manifest/limits.ts';
 import { SourceText } from './manifest/source-text.ts';
+import type { Notes } from './notes.ts';
 import type { Problem } from './report.ts';
 
 export const STANDARD_INPUT = '-';
+export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 const MANIFEST_NAME = /\.(?:ya?ml|json)$/i;
 /** With these, hidden folders are left out: `.git`, and the timestamped twin of a mounted ConfigMap. */
 const FOREIGN_FOLDERS = new Set(['node_modules']);
-const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 export interface InputFile {
   path: string;
@@ -23,25 +22,25 @@ export interface InputFile {
 export interface Listing {
   files: InputFile[];
   problems: Problem[];
-  /** What was left out on purpose, although it may hold objects of ours. */
-  notes: string[];
 }
 
+export const isKustomization = (path: string): boolean => KUSTOMIZATION_NAMES.includes(basename(path));
+
 /** The files that `paths` stand for, each once, in a stable order. */
-export function listFiles(paths: readonly string[]): Listing {
-  const listing: Listing = { files: [], problems: [], notes: [] };
+export function listFiles(paths: readonly string[], isExcluded: (path: string) => boolean, notes: Notes): Listing {
+  const listing: Listing = { files: [], problems: [] };
   const seen = new Set<string>();
-  const patches = new Set<string>();
 
   function visit(path: string, named: boolean): void {
+    if (isExcluded(path)) return;
     try {
-      const real = statSync(path).isDirectory() || !named ? realpathSync(path) : resolve(path);
-      if (seen.has(real)) return;
       const stats = statSync(path);
-      if (!stats.isDirectory() && !named && !(stats.isFile() && MANIFEST_NAME.test(path))) return;
+      const real = stats.isFile() || stats.isDirectory() ? realpathSync(path) : resolve(path);
+      const isManifest = stats.isFile() && (MANIFEST_NAME.test(path) || isKustomization(path));
+      if (seen.has(real) || !(stats.isDirectory() || named || isManifest)) return;
       seen.add(real);
       if (stats.isDirectory()) visitFolder(path);
-      else listing.files.push({ path, named });
+      else listing.files.push({ path, named: named || paths.includes(path) });
     } catch (error) {
       // A dangling link matters only if it was meant to be a manifest.
       if (named || MANIFEST_NAME.test(path) || existsSync(path)) listing.problems.push(unreadable(path, error));
@@ -53,9 +52,8 @@ export function listFiles(paths: readonly string[]): Listing {
     const isChart = entries.some(({ name }) => name === 'Chart.yaml');
     for (const entry of entries) {
       const path = join(folder, entry.name);
-      if (KUSTOMIZATIONS.includes(entry.name)) for (const patch of patchesOf(path)) patches.add(resolve(folder, patch));
-      if (isChart && entry.name === 'templates') {
-        listing.notes.push(`left out ${path}: audit a chart with \`helm template ${folder} | lbwarden audit -\``);
+      if (isChart && entry.name === 'templates' && !isExcluded(path)) {
+        notes.add('charts', `left out ${path}: audit a chart with \`helm template ${folder} | lbwarden audit -\``);
       } else if (!entry.isDirectory() || !(entry.name.startsWith('.') || FOREIGN_FOLDERS.has(entry.name))) {
         visit(path, false);
       }
@@ -66,50 +64,40 @@ export function listFiles(paths: readonly string[]): Listing {
     if (path === STANDARD_INPUT) listing.files.push({ path, named: true });
     else visit(path, true);
   }
-  const whole = listing.files.filter(({ path, named }) => named || !patches.has(resolve(path)));
-  if (whole.length < listing.files.length) {
-    const count = listing.files.length - whole.length;
-    listing.notes.push(
-      `left out kustomize patches (${count}): audit an overlay with \`kustomize build | lbwarden audit -\``,
-    );
+  return listing;
+}
+
+const tooLarge = (): Error => new Error(`it is larger than ${inMebibytes(MAX_FILE_BYTES)}; split it`);
+
+/** Reads a regular file, and refuses anything else. */
+export function readRegularFile(path: string): SourceText | Problem {
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error('it is not a regular file');
+    if (stats.size > MAX_FILE_BYTES) throw tooLarge();
+    return new SourceText(path, readFileSync(path));
+  } catch (error) {
+    return unreadable(path, error);
   }
-  return { ...listing, files: whole };
 }
 
-/** A patch looks like an object, but lacks the fields that it leaves as they are. */
-function patchesOf(kustomization: string): string[] {
-  const [entry] = entriesIn(new SourceText(kustomization, readFileSync(kustomization)).text);
-  if (!entry || entry instanceof Error) return [];
-  return [entry.value.patches, entry.value.patchesStrategicMerge]
-    .flat()
-    .map((patch) => (isFields(patch) ? patch.path : patch))
-    .filter((path) => typeof path === 'string');
-}
-
+/** Reads a file, a pipe or standard input. */
 export async function readSource(path: string): Promise<SourceText | Problem> {
   const name = path === STANDARD_INPUT ? '<stdin>' : path;
   try {
-    return new SourceText(name, await bytesOf(path));
+    if (path !== STANDARD_INPUT && statSync(path).isFile()) return readRegularFile(path);
+    // A pipe, such as `<(helm template .)`, tells its size only as it is read.
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const stream: AsyncIterable<Buffer> = path === STANDARD_INPUT ? process.stdin : createReadStream(path);
+    for await (const chunk of stream) {
+      if ((size += chunk.length) > MAX_FILE_BYTES) throw tooLarge();
+      chunks.push(chunk);
+    }
+    return new SourceText(name, Buffer.concat(chunks));
   } catch (error) {
     return unreadable(name, error);
   }
-}
-
-async function bytesOf(path: string): Promise<Buffer> {
-  const tooLarge = (): Error => new Error(`it is larger than ${inMebibytes(MAX_FILE_BYTES)}; split it`);
-  const stats = path === STANDARD_INPUT ? undefined : statSync(path);
-  if (stats?.isFile()) {
-    if (stats.size > MAX_FILE_BYTES) throw tooLarge();
-    return readFileSync(path);
-  }
-  // A pipe, such as `<(helm template .)`, tells its size only as it is read.
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of (stats ? createReadStream(path) : process.stdin) as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_FILE_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 function unreadable(file: string, error: unknown): Problem {

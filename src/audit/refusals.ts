@@ -1,12 +1,13 @@
 // Says why a part of a file cannot be judged.
-import { isFields } from '../model/json.ts';
+import { fields, isFields, type Fields } from '../model/json.ts';
 import { findKind, KINDS } from '../model/kinds.ts';
+import { isGeneratingKind } from './kinds.ts';
 import type { ManifestError } from './manifest/limits.ts';
 import type { SourceText } from './manifest/source-text.ts';
 import type { Mapping } from './manifest/yaml-values.ts';
 import type { Problem } from './report.ts';
 
-export const TEMPLATE = /(?<!\$)\{\{|\{%/;
+const TEMPLATE = /(?<!\$)\{\{|\{%/;
 const OUR_GROUPS = /^(?:(?:infrastructure\.)?cluster\.x-k8s\.io|hypershift\.openshift\.io)\//;
 const BY_LOWER_CASE = new Map(Object.keys(KINDS).map((kind) => [kind.toLowerCase(), kind]));
 
@@ -46,7 +47,7 @@ export function refusalOf(object: Mapping): Refusal | undefined {
     const ours = OUR_GROUPS.test(apiVersion) || (apiVersion === 'v1' && metadata !== undefined);
     return ours ? { field: 'apiVersion', message: 'this object has no kind' } : undefined;
   }
-  if (!findKind(apiVersion, kind)) return misspelt(apiVersion, kind);
+  if (!findKind(apiVersion, kind)) return isGeneratingKind(object) ? badLabel(object) : misspelt(apiVersion, kind);
   for (const key in object) {
     if (key.startsWith('\u00a0')) return { field: key, message: 'this line is indented with no-break spaces' };
   }
@@ -54,8 +55,20 @@ export function refusalOf(object: Mapping): Refusal | undefined {
     return { field: 'metadata', message: `this ${kind} has no metadata.name` };
   }
   const field = notText(metadata);
-  return field === undefined ? undefined : { field, message: `${field} is not a string; put the value in quotes` };
+  return field === undefined ? undefined : notAString(field);
 }
+
+/** An unquoted `yes` or `017` is not the text that its author meant, and the API server refuses it as a label. */
+function badLabel({ spec }: Mapping): Refusal | undefined {
+  const key = fields(spec).machineTemplate ? 'machineTemplate' : 'template';
+  const field = notText(fields(fields(fields(spec)[key]).metadata));
+  return field === undefined ? undefined : notAString(`spec.${key}.${field}`);
+}
+
+const notAString = (field: string): Refusal => ({
+  field,
+  message: `${field} is not a string; put the value in quotes`,
+});
 
 function misspelt(apiVersion: string, kind: string): Refusal | undefined {
   const meant = BY_LOWER_CASE.get(kind.toLowerCase());
@@ -63,7 +76,7 @@ function misspelt(apiVersion: string, kind: string): Refusal | undefined {
   return { field: 'kind', message: `there is no kind ${kind}; write ${meant}` };
 }
 
-function notText(metadata: Mapping): string | undefined {
+function notText(metadata: Fields): string | undefined {
   const isText = (value: unknown): boolean => typeof (value ?? '') === 'string';
   if (!isText(metadata.name)) return 'metadata.name';
   if (!isText(metadata.namespace)) return 'metadata.namespace';

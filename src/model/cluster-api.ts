@@ -2,6 +2,7 @@
 import { fields, nonZero, text } from './json.ts';
 import { clusterNameOf, withMeta, type Meta } from './meta.ts';
 import { CONTROL_PLANE } from './names.ts';
+import { internalDnsNames } from './node.ts';
 import type { KubeObject } from './object.ts';
 import type { Cloud } from './provider-id.ts';
 
@@ -26,6 +27,7 @@ export interface Machine extends Meta {
   controlPlane: boolean;
   providerId: string | undefined;
   nodeName: string | undefined;
+  dnsNames: readonly string[];
 }
 
 export const MACHINE_CLOUDS = new Map<string, Cloud>([
@@ -64,5 +66,6 @@ export function readMachine(object: KubeObject): Machine | undefined {
     controlPlane: CONTROL_PLANE in fields(fields(object.metadata).labels),
     providerId: text(spec.providerID),
     nodeName: text(fields(fields(object.status).nodeRef).name),
+    dnsNames: internalDnsNames(fields(object.status)),
   } as const);
 }

@@ -3,7 +3,8 @@ import { awsLoadBalancersOf } from './aws-cluster.ts';
 import { awsLoadBalancerName } from './aws-name.ts';
 import { controlPlaneNamespace, effectiveEntries, entryOf } from './hosted.ts';
 import { DEFAULT_API_PORT, impliedLoadBalancers } from './implied.ts';
-import type { AwsCluster, Hosted, IbmCluster, Resource } from './read.ts';
+import { instanceOf } from './provider-id.ts';
+import type { AwsCluster, ClusterNode, Hosted, IbmCluster, Resource } from './read.ts';
 
 /** Each builds the key of one index. */
 export const BY = {
@@ -19,6 +20,8 @@ export const BY = {
   /** HostedClusters and HostedControlPlanes, by each host name that they publish and each node port that they pin. */
   published: (hostnameOrPort: string | number) => `published/${String(hostnameOrPort).toLowerCase()}`,
   providerId: (type: string, id: string) => `id/${type}/${id}`,
+  /** Nodes, by their instance id and by each of their names without its domain. */
+  node: (name: string) => `node/${name.replace(/\..*/s, '').toLowerCase()}`,
   /** Clusters and Services, by the names of their load balancers. A Service's region is not known, and is ''. */
   loadBalancerName: (region: string, name: string) => `lb/${region}/${name}`,
 };
@@ -49,8 +52,13 @@ function hostedKeys(hosted: Hosted): string[] {
   return keys;
 }
 
+function nodeKeys({ name, dnsNames, providerId }: ClusterNode): string[] {
+  return [...new Set([name, ...dnsNames, instanceOf(providerId) ?? name].map(BY.node))];
+}
+
 export function indexKeys(resource: Resource): string[] {
   if (resource.type === 'hosted') return hostedKeys(resource);
+  if (resource.type === 'node') return nodeKeys(resource);
   if (resource.type === 'endpoint-slice') return [BY.service(resource.namespace, resource.serviceName)];
   if ('template' in resource && resource.template) return [];
   const { type, kind, namespace } = resource;

@@ -2,7 +2,7 @@
 import { MACHINE_CLOUDS } from './cluster-api.ts';
 import { each, fields, integer, reference, text, type Fields, type Reference } from './json.ts';
 import { clusterNameOf, ownerOf, specOf, withMeta, type Meta } from './meta.ts';
-import { internalAddress } from './node.ts';
+import { internalAddress, internalDnsNames } from './node.ts';
 import type { KubeObject } from './object.ts';
 import type { Cloud } from './provider-id.ts';
 
@@ -27,6 +27,7 @@ export interface InfraMachine extends Meta {
   providerId: string | undefined;
   /** The first InternalIP. */
   address: string | undefined;
+  dnsNames: readonly string[];
   instanceId: string | undefined;
   instanceState: string | undefined;
   /** VPC: `spec.loadBalancerPoolMembers`. */
@@ -39,6 +40,8 @@ export interface InfraMachine extends Meta {
   hasWorkspace: boolean;
   /** PowerVS: the machine names a network of its own. */
   hasNetwork: boolean;
+  /** It stands for the machines of a MachineDeployment or control plane in files. See machine-groups.ts. */
+  standIn?: true;
 }
 
 function readMembership(member: Fields, field: string): PoolMembership {
@@ -70,6 +73,7 @@ export function readInfraMachine(object: KubeObject): InfraMachine | undefined {
     owner: text(ownerOf(object, 'Machine')?.name),
     providerId: text(spec.providerID),
     address: internalAddress(status),
+    dnsNames: internalDnsNames(status),
     instanceId: text(status.instanceID) ?? text(spec.instanceID),
     instanceState: text(status.instanceState),
     memberships: each(spec.loadBalancerPoolMembers, (it, i) =>

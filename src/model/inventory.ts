@@ -3,7 +3,7 @@ import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
 import { keyText, type ObjectKey } from './object.ts';
-import type { Cluster, Hosted, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
+import type { Cluster, ClusterNode, Hosted, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
 
 const MACHINE_KIND: Partial<Record<string, string>> = {
   IBMPowerVSCluster: 'IBMPowerVSMachine',
@@ -168,6 +168,15 @@ export class Inventory {
   endpointNodesOf({ namespace, name }: Service): Set<string> {
     const slices = [...this.#all(BY.service(namespace, name))] as EndpointSlice[];
     return new Set(slices.flatMap(({ nodeNames }) => nodeNames));
+  }
+
+  /** The Nodes that have this instance id, or this name in any domain. */
+  nodesKnownAs(name: string): ClusterNode[] {
+    return [...this.#all(BY.node(name))] as ClusterNode[];
+  }
+
+  machineWithId(providerId: string): Machine | undefined {
+    return this.#first(BY.providerId('machine', providerId)) as Machine | undefined;
   }
 
   /** Another machine of the same sort with the same provider ID. */

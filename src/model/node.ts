@@ -7,6 +7,7 @@ export interface ClusterNode extends Meta {
   providerId: string | undefined;
   /** The first InternalIP. */
   address: string | undefined;
+  dnsNames: readonly string[];
   ready: boolean;
   /** While it is not ready: since when, in epoch milliseconds, if its condition tells. */
   notReadySince: number | undefined;
@@ -18,6 +19,15 @@ export function internalAddress(status: Fields): string | undefined {
   return text(findByType(status.addresses, 'InternalIP').address);
 }
 
+const NO_NAMES: readonly string[] = Object.freeze([]);
+
+/** The InternalDNS and Hostname addresses of a Node or a machine. */
+export function internalDnsNames({ addresses }: Fields): readonly string[] {
+  if (!Array.isArray(addresses)) return NO_NAMES;
+  const names = addresses.map(fields).filter(({ type }) => type === 'InternalDNS' || type === 'Hostname');
+  return names.length === 0 ? NO_NAMES : [...new Set(names.flatMap(({ address }) => text(address) ?? []))];
+}
+
 export function readNode(object: KubeObject): ClusterNode {
   const { providerID, taints } = fields(object.spec);
   const status = fields(object.status);
@@ -27,6 +37,7 @@ export function readNode(object: KubeObject): ClusterNode {
     type: 'node',
     providerId: text(providerID),
     address: internalAddress(status),
+    dnsNames: internalDnsNames(status),
     ready,
     notReadySince: ready ? undefined : Date.parse(text(condition.lastTransitionTime) ?? '') || undefined,
     leaving: Array.isArray(taints) && taints.some((taint) => fields(taint).key === 'ToBeDeletedByClusterAutoscaler'),

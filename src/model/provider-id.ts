@@ -61,6 +61,12 @@ export function parseProviderId(id: string): ProviderId {
   return parse(id.slice(colon + 3).split('/', MAX_SEGMENTS)) ?? { form: 'malformed', cloud };
 }
 
+/** The instance that a provider ID names. A v1 ID names none. */
+export function instanceOf(providerId: string | undefined): string | undefined {
+  const id = parseProviderId(providerId ?? '');
+  return 'instance' in id ? id.instance : undefined;
+}
+
 export function cloudOf(id: ProviderId): Cloud | undefined {
   if (id.form === 'foreign') return undefined;
   if (id.form === 'malformed') return id.cloud;

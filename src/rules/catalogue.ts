@@ -18,8 +18,10 @@ import { PROTOCOL_DEFAULT } from './ibm/protocol-default.ts';
 import { SELECTOR_RULES } from './ibm/selectors.ts';
 import { POWERVS_KINDS, VPC_KINDS } from './ibm/subject.ts';
 import { MEMBERSHIP_RULES } from './machines/memberships.ts';
+import { NODE_RULES } from './machines/nodes.ts';
 import { OWNED_CLUSTER_MACHINE_RULES } from './machines/owned-cluster.ts';
 import { MACHINE_KINDS, MACHINE_TEMPLATE_KINDS, PROVIDER_ID_RULES } from './machines/provider-ids.ts';
+import { REPOSITORY_RULES } from './repository.ts';
 import type { Rule, RuleDefinition } from './rule.ts';
 import { SECURITY_GROUP_RULES } from './security-groups.ts';
 import { ANNOTATION_RULES } from './services/annotations.ts';
@@ -47,6 +49,7 @@ export const RULES: readonly Rule[] = [
   ...family('Pool memberships', ['IBMVPCMachine', 'IBMVPCMachineTemplate'], MEMBERSHIP_RULES),
   ...family('Machines of owned clusters', [], OWNED_CLUSTER_MACHINE_RULES),
   ...family('Provider IDs', [...MACHINE_KINDS, ...MACHINE_TEMPLATE_KINDS, 'Node'], PROVIDER_ID_RULES),
+  ...family('Provider IDs', ['Machine'], NODE_RULES),
   ...family('HyperShift publishing', HOSTED, PUBLISHING_RULES, ROUTE_RULES, WORKLOAD_RULES),
   ...family('HyperShift Services', ['Service'], NODE_PORT_RULES),
   ...family('HyperShift Services', ['Service', 'Deployment'], ROUTER_RULES),
@@ -62,6 +65,7 @@ export const RULES: readonly Rule[] = [
   ...family('AWS clusters', AWS, AWS_LOAD_BALANCER_RULES, AWS_LISTENER_RULES, AWS_ENDPOINT_RULES),
   ...family('Security groups', [...IBM, ...HOSTED, 'Service'], SECURITY_GROUP_RULES, AWS_SECURITY_GROUP_RULES),
   ...family("lbwarden's switches", [...IBM, ...AWS, ...HOSTED, 'Service'], SWITCH_RULES),
+  ...family('Repositories', [...IBM, ...AWS, ...MACHINE_TEMPLATE_KINDS], REPOSITORY_RULES),
 ];
 
 export const RULE_IDS: readonly string[] = RULES.map(({ id }) => id);

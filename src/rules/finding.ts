@@ -17,6 +17,8 @@ export interface Context {
   offline?: boolean;
   /** Whether the cluster serves route.openshift.io. Undefined where that is not known. */
   routesServed?: boolean;
+  /** What the audit of files has found out about the object that is being evaluated. */
+  files?: { removed?: boolean; failedPatches?: readonly { field: string; message: string }[] };
 }
 
 /** Its texts are one printable line each. */

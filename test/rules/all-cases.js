@@ -9,6 +9,7 @@ import hypershift from './tables/hypershift.js';
 import ibmClusters from './tables/ibm-clusters.js';
 import ibmListeners from './tables/ibm-listeners.js';
 import machines from './tables/machines.js';
+import repository from './tables/repository.js';
 import { passes } from './tables/row.js';
 import services from './tables/services.js';
 
@@ -22,7 +23,7 @@ export const CASE_SETS = JSON.parse(
   JSON.stringify({
     'must pass': FIXES.map(({ rule, fixed }) => passes(rule, `${rule}, fixed`, fixed)),
     ...Object.fromEntries(files.map((name) => [name, load(readFileSync(new URL(name, FOLDER), 'utf8'))])),
-    ...{ ibmListeners, ibmClusters, machines, hypershift, services, aws },
+    ...{ ibmListeners, ibmClusters, machines, hypershift, services, aws, repository },
   }),
 );
 export const ALL_CASES = Object.values(CASE_SETS).flat();

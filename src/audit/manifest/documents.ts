@@ -1,7 +1,8 @@
 import { isFields } from '../../model/json.ts';
+import { typeOfLargeForeign } from './foreign.ts';
 import { inMebibytes, MAX_DOCUMENT_LENGTH, ManifestError } from './limits.ts';
 import type { DocumentSpan, Span } from './span.ts';
-import { splitDocuments } from './split-yaml.ts';
+import { splitDocuments, yamlListIn } from './split-yaml.ts';
 import { Anchors, yamlValue, type Mapping } from './yaml-values.ts';
 
 /** Where a value stands: parse the span, then follow the path. */
@@ -9,14 +10,23 @@ export interface Place extends Span {
   path: readonly string[];
 }
 
-/** A mapping that may be a Kubernetes object, or a fault with its offset in the file. */
-export type Entry = { value: Mapping; place: Place } | ManifestError;
+/** A mapping that may be a Kubernetes object. */
+export interface Document {
+  value: Mapping;
+  place: Place;
+}
+
+/** An error has its offset in the file. */
+export type Entry = Document | ManifestError;
 
 /** Each document of a file, with Lists replaced by their items. */
 export function* entriesIn(text: string): Generator<Entry> {
   for (const document of splitDocuments(text)) {
-    if (document.list && (yield* itemByItem(text, document, document.list))) continue;
-    const value = parse(text, document);
+    // A JSON List is already cut into items, and each of those is small or is left unparsed by itself.
+    const foreign = document.list ? undefined : typeOfLargeForeign(text, document, false);
+    const list = foreign || document.json ? document.list : yamlListIn(text, document);
+    if (list && (yield* itemByItem(text, document, list))) continue;
+    const value = foreign ?? parse(text, document);
     if (value instanceof ManifestError) yield value;
     else yield* flatten(value, { start: document.start, end: document.end, path: [] });
   }
@@ -35,7 +45,8 @@ function* itemByItem(
 
   let triedWhole = false;
   for (const [index, item] of items.entries()) {
-    const value = parse(text, { start: item.start, end: item.end, json }, anchors);
+    const span = { start: item.start, end: item.end, json };
+    const value = typeOfLargeForeign(text, span, true) ?? parse(text, span, anchors);
     if (!(value instanceof ManifestError)) {
       yield* flatten(Array.isArray(value) ? value[0] : value, { start: item.start, end: item.end, path }, list);
       continue;

@@ -14,16 +14,22 @@ export interface FileLocation extends Position {
 }
 
 /** `a.b[0].c[x.io/y]` has the steps a, b, 0, c and x.io/y. */
-function stepsOf(field: string): string[] {
+export function stepsOf(field: string): string[] {
   return Array.from(field.matchAll(/\[([^\]]*)\]|[^.[]+/g), ([step, inBrackets]) => inBrackets ?? step);
 }
 
-/**
- * Finds fields in the text. Reading keeps no positions, as few objects have findings: this parses such an object
- * again. Ask for the fields of one object in a row.
- */
+interface Parsed {
+  root: unknown;
+  offsets: Offsets;
+}
+
+/** The findings on one built object point into a few documents, which the next object is likely to use again. */
+const KEPT_DOCUMENTS = 8;
+
+/** Finds fields in the text. Reading keeps no positions, as few objects have findings: this parses such an object again. */
 export class Locator {
-  private last: (Origin & { root: unknown; offsets: Offsets }) | undefined;
+  /** The most recently used comes first. */
+  private recent: (Origin & Parsed)[] = [];
 
   location(origin: Origin, field: string): FileLocation {
     const location: FileLocation = { file: origin.source.name, ...this.position(origin, field) };
@@ -32,29 +38,37 @@ export class Locator {
     return location;
   }
 
-  /** The field's key or, if it is absent, the nearest key above it. */
-  position({ source, place }: Origin, field: string): Position {
-    const { root, offsets } = this.parsed({ source, place });
+  position(origin: Origin, field: string): Position {
+    return origin.source.position(this.offset(origin, field));
+  }
+
+  /** Where the field's key starts or, if it is absent, the nearest key above it. */
+  offset(origin: Origin, field: string): number {
+    const { root, offsets } = this.parsed(origin);
     let [value, offset] = [root, 0];
-    for (const step of [...place.path, ...stepsOf(field)]) {
+    for (const step of [...origin.place.path, ...stepsOf(field)]) {
       const start = offsets.get(value)?.get(step);
       if (start === undefined) break;
       [value, offset] = [(value as Mapping)[step], start];
     }
-    return source.position(place.start + offset);
+    return origin.place.start + offset;
   }
 
-  private parsed({ source, place }: Origin): { root: unknown; offsets: Offsets } {
-    if (this.last?.source === source && this.last.place.start === place.start) return this.last;
-    const offsets: Offsets = new Map();
-    let root: unknown;
-    try {
-      root = yamlValue(source.text.slice(place.start, place.end), new Anchors(Infinity), offsets);
-    } catch (error) {
-      // An item of a List may use another item's anchor. Its first line is then the best that we know.
-      if (!(error instanceof ManifestError)) throw error;
-    }
-    this.last = { source, place, root, offsets };
-    return this.last;
+  private parsed({ source, place }: Origin): Parsed {
+    const known = this.recent.find((it) => it.source === source && it.place.start === place.start);
+    const parsed = known ?? { source, place, ...parse(source.text.slice(place.start, place.end)) };
+    this.recent = [parsed, ...this.recent.filter((it) => it !== known)].slice(0, KEPT_DOCUMENTS);
+    return parsed;
+  }
+}
+
+function parse(text: string): Parsed {
+  const offsets: Offsets = new Map();
+  try {
+    return { root: yamlValue(text, new Anchors(Infinity), offsets), offsets };
+  } catch (error) {
+    // An item of a List may use another item's anchor. Its first line is then the best that we know.
+    if (error instanceof ManifestError) return { root: undefined, offsets };
+    throw error;
   }
 }

@@ -38,6 +38,12 @@ function objectAt(text: string, start: number, end: number): DocumentSpan | unde
   return { start, end: at + 1, json: true, list: { envelope, items: list.items, path: [] } };
 }
 
+/** Where each member of a JSON object starts. */
+export function* memberStarts(object: string): Generator<number> {
+  for (let at = 0; at === 0 || object.charCodeAt(at) === COMMA; at = entryEnd(object, at + 1, object.length))
+    yield at + 1;
+}
+
 function itemsAt(text: string, start: number, end: number): (Span & { items: Span[] }) | undefined {
   const items: Span[] = [];
   let at = start;

@@ -23,10 +23,11 @@ function documentsIn(text: string, from: number, end: number): Iterable<Document
   const start = PREAMBLE.lastIndex;
   if (start >= end) return [];
   JSON_START.lastIndex = start;
-  return JSON_START.test(text) ? splitJson(text, { start, end }) : [{ start, end, list: listIn(text, start, end) }];
+  return JSON_START.test(text) ? splitJson(text, { start, end }) : [{ start, end }];
 }
 
-function listIn(text: string, start: number, end: number): DocumentSpan['list'] {
+/** Cuts a List in block style into its items. */
+export function yamlListIn(text: string, { start, end }: Span): DocumentSpan['list'] {
   const document = text.slice(start, end);
   const key = document.includes('items:') ? ITEMS_KEY.exec(document) : null;
   if (!key) return undefined;

@@ -1,4 +1,5 @@
 import type { Listener } from '../../model/ibm-entry.ts';
+import { hasPlaceholder } from '../../model/placeholders.ts';
 import type { IbmCluster, InfraMachine } from '../../model/read.ts';
 import {
   contradictedKey,
@@ -6,6 +7,7 @@ import {
   OPERATORS,
   SELECTOR_FIELDS,
   selectorText,
+  type Selector,
   type SelectorProblem,
 } from '../../model/selector.ts';
 import { MEMBER_QUOTA } from '../../model/limits.ts';
@@ -49,6 +51,17 @@ function candidates({ resource, context, selecting }: IbmSubject): InfraMachine[
   const machines = context.inventory.machinesOf(resource);
   const unfilled = (field: string): boolean => field.startsWith('metadata.labels') && !field.includes('cluster-name');
   return machines.some((machine) => machine.placeholders?.some(unfilled)) ? [] : machines;
+}
+
+const TEMPLATE_LABEL_FIX =
+  'correct the selector before it is applied, or add the label to a MachineDeployment or control plane';
+
+/** A stand-in's label whose value is not known yet meets any requirement but DoesNotExist. */
+function mayMatch(selector: Selector, { labels, standIn }: InfraMachine): boolean {
+  if (!standIn) return matches(selector, labels);
+  const isOpen = (key: string): boolean => Object.hasOwn(labels, key) && hasPlaceholder(labels[key] ?? '');
+  const requirements = selector.requirements.filter(({ key, operator }) => operator !== 'In' || !isOpen(key));
+  return matches({ ...selector, requirements }, labels);
 }
 
 /** The listeners at which the provider's releases would find two selectors under one key. */
@@ -112,17 +125,21 @@ export const SELECTOR_RULES: IbmRule[] = [
   {
     id: 'selector-matches-nothing',
     severity: 'warning',
-    summary: 'The cluster has machines, and a selector matches none of them.',
-    reason: 'The listener has no member. Selectors match the labels of the infrastructure machine, not of the Machine.',
-    fix: 'correct the selector, or label an infrastructure machine',
+    summary: 'The cluster has machines, or in files machine templates, and a selector matches none of them.',
+    reason:
+      'The listener has no member. Selectors match the labels of the infrastructure machine, not of the Machine. In files, those are the labels that MachineDeployments, MachineSets, control planes and topologies propagate.',
+    fix: 'label a machine to match, or correct the selector (on PowerVS, only before it is applied)',
     check(subject, report) {
       const machines = candidates(subject);
       if (machines.length === 0) return;
       for (const { listener, within } of subject.selecting) {
         const { selector } = listener;
-        if (!selector || machines.some(({ labels }) => matches(selector, labels)) || !canMatch(listener)) continue;
+        if (!selector || machines.some((machine) => mayMatch(selector, machine)) || !canMatch(listener)) continue;
         const [field, text] = [`${listener.field}.selector`, selectorText(selector)];
-        report(field, `No machine matches ${quote(text)}`, { within, id: `${listener.port} ${text}`, reads: [field] });
+        const details = { within, id: `${listener.port} ${text}`, reads: [field] };
+        if (!machines.some(({ standIn }) => standIn)) report(field, `No machine matches ${quote(text)}`, details);
+        else
+          report(field, `No machine template's labels match ${quote(text)}`, { ...details, fix: TEMPLATE_LABEL_FIX });
       }
     },
   },
@@ -131,7 +148,7 @@ export const SELECTOR_RULES: IbmRule[] = [
     severity: 'warning',
     summary: 'A selector matches more machines than a pool holds by default.',
     reason: `IBM's default quota is ${MEMBER_QUOTA} members per pool.`,
-    fix: 'narrow the selector, or ask IBM to raise the quota',
+    fix: 'label fewer machines, or ask IBM to raise the quota',
     check(subject, report) {
       const machines = candidates(subject);
       if (machines.length <= MEMBER_QUOTA) return;

@@ -59,14 +59,6 @@ function isSameInstance(first: string, second: string): boolean {
   return first === second || (a.form === 'aws' && b.form === 'aws' && a.instance === b.instance);
 }
 
-/** A Node lives in the workload cluster, so one of the same name that is annotated for another cluster is ignored. */
-function nodeOf({ resource, context }: Subject<Machine>): ClusterNode | undefined {
-  const name = resource.nodeName ?? resource.infrastructureRef.name;
-  const node = context.inventory.get({ kind: 'Node', namespace: '', name });
-  if (node?.type !== 'node') return undefined;
-  return (node.annotations[CLUSTER_NAME] ?? resource.clusterName) === resource.clusterName ? node : undefined;
-}
-
 export const PROVIDER_ID_RULES: RuleDefinition<Subject<WithProviderId>>[] = [
   {
     id: 'provider-id-malformed',
@@ -153,23 +145,6 @@ export const PROVIDER_ID_RULES: RuleDefinition<Subject<WithProviderId>>[] = [
       report(fieldOf(resource), "The provider ID changed, but a Node's cannot, so the two will no longer match", {
         onlyWarn: true,
       });
-    },
-  },
-  {
-    id: 'provider-id-mismatch',
-    severity: 'error',
-    when: 'audit',
-    kinds: ['Machine'],
-    summary: "A Machine's provider ID differs from its infrastructure machine's or its Node's.",
-    reason: 'Cluster API pairs them by the exact string. It cannot drain or health-check a Node that it does not find.',
-    fix: 'replace the machine',
-    check({ resource, context }, report) {
-      if (resource.type !== 'machine' || !resource.providerId) return;
-      for (const other of [context.inventory.infraMachineOf(resource), nodeOf({ resource, context })]) {
-        if (!other?.providerId || other.providerId === resource.providerId) continue;
-        if (other.placeholders?.includes('spec.providerID')) continue;
-        report('spec.providerID', `The provider ID differs from that of ${other.kind} ${quote(other.name)}`);
-      }
     },
   },
   {
