@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { RULES } from '../src/rules/catalogue.ts';
-import { byFamily, fixSentence, kindsText, OCCASION_NAMES } from '../src/rules/describe.ts';
+import { byFamily, fixSentence, kindsText, TRIGGER_NAMES } from '../src/rules/describe.ts';
 import { POLICY_SCHEMA } from '../src/rules/policy-schema.ts';
 import { DEFAULT_POLICY, modeOf } from '../src/rules/policy.ts';
 import { chartSchemaText } from './chart-schema.js';
@@ -30,7 +30,7 @@ function section(rule) {
     `### ${rule.id}`,
     `${rule.summary} ${rule.reason}`,
     `Fix: ${fixSentence(rule)}`,
-    `Runs on ${OCCASION_NAMES[rule.when]}: ${kindsText(rule)}.${stops}`,
+    `Runs on ${TRIGGER_NAMES[rule.when]}: ${kindsText(rule)}.${stops}`,
   ].join('\n\n');
 }
 

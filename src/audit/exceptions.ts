@@ -1,8 +1,8 @@
 // What became of each of the policy's exceptions in an audit.
 import { counted } from '../model/text.ts';
-import { RULES } from '../rules/catalogue.ts';
 import type { Finding } from '../rules/finding.ts';
-import { fits, type Exception, type Policy } from '../rules/policy.ts';
+import { rulesOf, type Exception, type Policy } from '../rules/policy.ts';
+import { matchesAny } from '../rules/scope.ts';
 import type { Report } from './report.ts';
 
 const DAY_MS = 86_400_000;
@@ -27,7 +27,10 @@ export function exceptionUses(report: Report): ExceptionUse[] {
     for (const { skipped } of findings) if (skipped) counts.set(skipped.index, (counts.get(skipped.index) ?? 0) + 1);
   }
   return policy.exceptions.map((exception, index) => {
-    const { reason, expires, ...scope } = exception;
+    const { reason, expires } = exception;
+    const scope = Object.fromEntries(
+      Object.entries(exception.scope).map(([key, list]) => [key, list.length === 1 ? list[0] : list]),
+    );
     const findings = counts.get(index) ?? 0;
     let status: ExceptionUse['status'] = 'used';
     if (time >= (expires ?? Infinity)) status = 'expired';
@@ -37,9 +40,9 @@ export function exceptionUses(report: Report): ExceptionUse[] {
 }
 
 /** An audit has no requesting user, and does not run the rules that need an update or a delete. */
-function couldMatch(exception: Exception, _report: Report): boolean {
-  if (exception.user !== undefined) return false;
-  return RULES.some(({ id, when }) => (when === 'state' || when === 'audit') && fits(exception.rule, id));
+function couldMatch({ scope }: Exception, { policy }: Report): boolean {
+  if (scope.user ?? scope.group) return false;
+  return rulesOf(policy).some(({ id, when }) => (when === 'state' || when === 'audit') && matchesAny(scope.rule, id));
 }
 
 /** As a policy file writes it: a date alone lasts to the end of that day, in UTC. */

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { keyText, type Metadata } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
 import { RULES } from '../rules/catalogue.ts';
+import { CUSTOM_FAMILY } from '../rules/custom/rule.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
 import { expiryOf } from './exceptions.ts';
@@ -66,7 +67,7 @@ export function reportContent(resource: Resource, findings: readonly Finding[], 
       source: 'lbwarden',
       policy: rule,
       rule,
-      category: FAMILIES.get(rule),
+      category: FAMILIES.get(rule) ?? CUSTOM_FAMILY,
       result: RESULTS[resultOf(finding)],
       severity: severity === 'error' ? 'high' : 'medium',
       scored: true,

@@ -1,4 +1,5 @@
 import type { ClusterIdentity } from '../kube/connect.ts';
+import type { Installation } from '../desired/state.ts';
 import type { Resource } from '../model/read.ts';
 import type { Finding, ProviderIdFormat } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
@@ -51,6 +52,8 @@ export interface Report extends AuditResult {
 export interface AuditSettings {
   policy: Policy;
   providerIdFormat: ProviderIdFormat;
+  /** The agent's settings, where the installed release gives them. */
+  installation?: Installation;
   now: number;
   /** Called for each object while the inventory holds that object's context. */
   picture?: DrawPicture;

@@ -4,7 +4,8 @@ import type { ClusterInputs } from '../audit/audit-cluster.ts';
 import { STANDARD_INPUT } from '../audit/files.ts';
 import type { ReportProgress } from '../audit/inputs.ts';
 import type { FileInputs } from '../audit/read-files.ts';
-import { addKubeOptions, type KubeOptions } from './kube-options.ts';
+import type { Installed } from './installed.ts';
+import { addKubeOptions, addReleaseOption, type KubeOptions } from './kube-options.ts';
 
 export interface InputOptions extends KubeOptions {
   old?: string[];
@@ -22,7 +23,7 @@ export function addInputOptions(command: Command): Command {
     .option('--exclude <glob>', 'leave out the files and folders that match (repeatable)', collect)
     .option('-n, --namespace <name>', 'the live namespace to read, or that of objects in files that name none')
     .option('-A, --all-namespaces', 'read the whole live cluster');
-  return addKubeOptions(command);
+  return addReleaseOption(addKubeOptions(command));
 }
 
 /** Reads the files, or with no path the live cluster. It loads only the code for the one that it needs. */
@@ -32,6 +33,17 @@ export function readInputs(
   progress: ReportProgress,
 ): Promise<FileInputs | ClusterInputs> {
   return paths.length > 0 ? fromFiles(paths, options, progress) : fromCluster(options, progress);
+}
+
+/** The installed release's policy and settings. Undefined when the input is files, which never need a cluster. */
+export async function installedFor(paths: string[], command: Command): Promise<Installed<object> | undefined> {
+  if (paths.length > 0) return undefined;
+  const [{ connectIfConfigured }, { withInstalled }] = await Promise.all([
+    import('../kube/connect.ts'),
+    import('./installed.ts'),
+  ]);
+  const connection = connectIfConfigured(command.opts());
+  return connection && withInstalled(command, connection.client);
 }
 
 async function fromFiles(paths: string[], options: InputOptions, progress: ReportProgress): Promise<FileInputs> {

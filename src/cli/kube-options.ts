@@ -10,3 +10,10 @@ export function addKubeOptions(command: Command): Command {
     )
     .option('--context <name>', 'kubeconfig context to use');
 }
+
+/** For a command that calls `withInstalled`. */
+export function addReleaseOption(command: Command): Command {
+  return command
+    .option('--release <name>', 'where several are installed, the release whose policy and settings to use')
+    .option('--no-release', 'ignore the policy and settings of the installed release');
+}

@@ -19,33 +19,58 @@ async function readBytes(file: string): Promise<Buffer> {
   return bytes;
 }
 
-async function toPolicy({ policy: file = '', warnOnly = false }: RuleOptions, bytes: Buffer): Promise<Policy> {
-  // The YAML parser and the schema validator would add to every start, so no file and the chart's `{}` go without.
+/** Throws an Error with a line for each fault, in the form `name:line: message`. */
+export async function policyOf(
+  { warnOnly = false }: Pick<RuleOptions, 'warnOnly'>,
+  name: string,
+  bytes: Buffer,
+): Promise<Policy> {
+  // An empty policy, such as the chart's `{}`, does not load the YAML parser, the schema validator and CEL.
   const isEmpty = ['', '{}'].includes(bytes.toString().trim());
-  const policy = isEmpty ? DEFAULT_POLICY : (await import('./policy-yaml.ts')).policyFromYaml(file, bytes);
+  const policy = isEmpty ? DEFAULT_POLICY : (await import('./policy-yaml.ts')).policyFromYaml(name, bytes);
   return warnOnly ? { ...policy, warnOnly } : policy;
 }
 
 export async function loadPolicy(options: RuleOptions): Promise<Policy> {
-  return toPolicy(options, options.policy === undefined ? Buffer.of() : await readBytes(options.policy));
+  return policyOf(
+    options,
+    options.policy ?? '',
+    options.policy === undefined ? Buffer.of() : await readBytes(options.policy),
+  );
+}
+
+export interface WatchedPolicy {
+  /** Returns a new object after each reload. */
+  (): Policy;
+  /** Whether the file is unreadable or invalid, so that an earlier policy is in force. */
+  isStale: () => boolean;
 }
 
 /** The first load throws on a bad file. After that, the last good policy stays until the file is good again. */
-export async function watchPolicy(options: RuleOptions, log: Log, signal: AbortSignal): Promise<() => Policy> {
+export async function watchPolicy(options: RuleOptions, log: Log, signal: AbortSignal): Promise<WatchedPolicy> {
   const file = options.policy;
   let handled = file === undefined ? Buffer.of() : await readBytes(file);
-  let policy = await toPolicy(options, handled);
+  let policy = await policyOf(options, file ?? '', handled);
   let seen = handled;
+  let inForce = handled;
+  let readable = true;
   let lastError = '';
 
   async function poll(path: string): Promise<void> {
     const before = seen;
-    seen = await readBytes(path);
+    seen = await readBytes(path).catch((error: unknown) => {
+      readable = false;
+      throw error;
+    });
+    readable = true;
     // A file that is being written in place can be a valid half of a policy, so it has to read the same twice.
     if (!seen.equals(before) || seen.equals(handled)) return;
     [handled, lastError] = [seen, ''];
-    policy = await toPolicy(options, handled);
-    log.info({ file, rules: policy.modes.size, exceptions: policy.exceptions.length }, 'policy reloaded');
+    policy = await policyOf(options, file ?? '', handled);
+    inForce = handled;
+    const { modes, customRules, overrides, exceptions } = policy;
+    const counts = { rules: modes.size, customRules: customRules.length, overrides: overrides.length };
+    log.info({ file, ...counts, exceptions: exceptions.length }, 'policy reloaded');
   }
 
   async function follow(path: string): Promise<void> {
@@ -60,5 +85,5 @@ export async function watchPolicy(options: RuleOptions, log: Log, signal: AbortS
   }
 
   if (file !== undefined) void follow(file);
-  return () => policy;
+  return Object.assign(() => policy, { isStale: () => !readable || inForce !== handled });
 }

@@ -30,8 +30,8 @@ export const awsCluster: SourceType<AwsCluster> = {
   ownedStatus: (_, loadBalancers, ready) => awsClusterStatus(loadBalancers, ready),
 };
 
-function desiredState(cluster: AwsCluster, { inventory }: DesiredContext): DesiredState {
-  const machines = machinesOf(cluster, inventory);
+function desiredState(cluster: AwsCluster, { inventory, withoutBackends }: DesiredContext): DesiredState {
+  const machines = withoutBackends ? [] : machinesOf(cluster, inventory);
   const backends = machines.filter((it) => inventory.isControlPlane(it)).map((it) => backendOf(it, inventory));
   const parent = inventory.clusterOf(cluster);
   const clusterName = parent?.name ?? cluster.clusterName;

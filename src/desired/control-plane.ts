@@ -30,7 +30,8 @@ function affectedBy(other: Resource, inventory: Inventory): ObjectKey[] {
   return other.type === 'hosted' && !other.controlPlane ? [inventory.controlPlaneOf(other) ?? []].flat() : [];
 }
 
-function desiredState(hosted: Hosted, { inventory, settings, now }: DesiredContext): DesiredState | undefined {
+function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | undefined {
+  const { inventory, settings, now } = context;
   const hostedCluster = hosted.controlPlane ? inventory.hostedClusterOf(hosted) : undefined;
   const both = hostedCluster ? [hosted, hostedCluster] : [hosted];
   if (!hosted.ibmCloud || !both.some(asksToManage)) return undefined;
@@ -40,7 +41,7 @@ function desiredState(hosted: Hosted, { inventory, settings, now }: DesiredConte
   });
   // Metrics forwarding is on exactly while its Service is there.
   const routed = published.filter(({ name, origin }) => name !== METRICS_PROXY || origin);
-  const nodes = nodeBackends(inventory, {
+  const nodes = nodeBackends(context, {
     family: 'application',
     memberQuota: NODES_PER_ZONE,
     nodeSelector: undefined,

@@ -45,10 +45,10 @@ interface MachineBackend {
   backend: Backend;
 }
 
-function desiredState(cluster: IbmCluster, { inventory }: DesiredContext): DesiredState {
+function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: DesiredContext): DesiredState {
   const { status, network, endpoint, mode, traits } = cluster;
   const owned = mode === 'own';
-  const machines = machinesOf(cluster, inventory);
+  const machines = withoutBackends ? [] : machinesOf(cluster, inventory);
   const backends = machines.map((machine) => ({ machine, backend: backendOf(machine, cluster, inventory) }));
   const apiPort = apiPortOf(cluster, inventory.clusterOf(cluster)).port;
   const implied = impliedLoadBalancers(cluster, apiPort);

@@ -1,5 +1,4 @@
 // Which of the management cluster's Nodes stand behind a node port.
-import type { Inventory } from '../model/inventory.ts';
 import { MEMBER_QUOTA } from '../model/limits.ts';
 import { parseProviderId } from '../model/provider-id.ts';
 import type { ClusterNode, Service } from '../model/read.ts';
@@ -9,6 +8,7 @@ import {
   membersOf,
   type Backend,
   type Backends,
+  type DesiredContext,
   type DesiredPool,
   type NodeCandidate,
   type NodeCandidates,
@@ -100,8 +100,8 @@ function byName(a: Backend, b: Backend): number {
   return a.name < b.name ? -1 : 1;
 }
 
-export function nodeBackends(inventory: Inventory, filter: NodeFilter): NodeBackends {
-  const all = inventory.ofKind('Node') as ClusterNode[];
+export function nodeBackends({ inventory, withoutBackends }: DesiredContext, filter: NodeFilter): NodeBackends {
+  const all = withoutBackends ? [] : (inventory.ofKind('Node') as ClusterNode[]);
   const { nodes: eligible, selects } = eligibleNodes(all, filter);
   const isEligible = new Set(eligible);
   const backendOf = (node: ClusterNode): Backend => {

@@ -25,13 +25,14 @@ function affectedBy(other: Resource, inventory: Inventory): ObjectKey[] {
   return served?.ours && served.local ? [served] : [];
 }
 
-function desiredState(source: Service, { inventory, settings }: DesiredContext): DesiredState | undefined {
+function desiredState(source: Service, context: DesiredContext): DesiredState | undefined {
+  const { settings } = context;
   const { options, ports } = source;
   const owned = source.ours || source.finalizers.includes(OUR_FINALIZER);
   const servedByIbm = source.serviceType === 'LoadBalancer' && source.loadBalancerClass === undefined;
   if (!owned && !servedByIbm) return undefined;
   const family = options.nlb ? 'network' : 'application';
-  const nodes = nodeBackends(inventory, { ...options, family, local: source.local ? source : undefined });
+  const nodes = nodeBackends(context, { ...options, family, local: source.local ? source : undefined });
   const placement = { ...defaultPlacement(owned ? settings : undefined, options), firstSubnetOnly: options.nlb };
   const poolOf = (port: ServicePort): DesiredPool => ({
     name: poolName(port),

@@ -178,6 +178,8 @@ export interface DesiredContext {
   now: number;
   /** Absent where the agent's settings are not known, as at admission. */
   settings?: Installation;
+  /** Leaves out machines and nodes, so that the cost does not depend on their number. */
+  withoutBackends?: boolean;
 }
 
 /** All that the rest of lbwarden knows of one type of source. */

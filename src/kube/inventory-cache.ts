@@ -18,6 +18,8 @@ export interface InventoryCache {
   /** Called after the inventory has changed, and only when something that we read of the object did. */
   onChange(listener: ChangeListener): void;
   onSynced(listener: (kindName: string) => void): void;
+  /** Starts to watch one more kind, unless it is watched already. */
+  watch(kind: Kind): void;
 }
 
 export interface WatchInventoryOptions {
@@ -43,15 +45,15 @@ export function watchInventory({ client, kinds, log, signal, clock }: WatchInven
     for (const listener of changeListeners) listener(key, now, before);
   }
 
-  const synced = (kindName: string): boolean => watches.get(kindName)?.every((watch) => watch.synced()) ?? false;
+  const synced = (kindName: string): boolean => watches.get(kindName)?.every((it) => it.synced()) ?? false;
 
   function onPut(object: KubeObject): void {
     const { namespace = '', name = '' } = object.metadata;
     store({ kind: object.kind, namespace, name }, read(object));
   }
 
-  for (const kind of kinds) {
-    if (watches.has(kind.kind)) continue;
+  function watch(kind: Kind): void {
+    if (watches.has(kind.kind)) return;
     const onSynced = (): void => {
       if (synced(kind.kind)) for (const listener of syncListeners) listener(kind.kind);
     };
@@ -73,8 +75,11 @@ export function watchInventory({ client, kinds, log, signal, clock }: WatchInven
     );
   }
 
+  for (const kind of kinds) watch(kind);
+
   return {
     inventory,
+    watch,
     synced,
     apiVersion: (kindName) => watches.get(kindName)?.[0]?.apiVersion(),
     onChange: (listener) => void changeListeners.push(listener),

@@ -16,6 +16,8 @@ export interface Meta extends ObjectKey {
   labels: Labels;
   /** Only those that matter to us. Of a Template, those that it gives its copies. */
   annotations: Labels;
+  /** On the kinds that ask for load balancers: every annotation but kubectl's copy of the object, for custom rules. */
+  allAnnotations?: Labels;
   /** The fields that still hold a `${VARIABLE}`. Only readManifest sets it. */
   placeholders?: readonly string[];
 }
@@ -34,6 +36,14 @@ const KEPT_ANNOTATIONS = new Set([
 /** It matches more than the real keys, so that the rules also see misspelt ones. */
 const OURS_OR_IBMS = /lbwarden|ibm-load|ip-?type$|vpc-s[eu]|source-?range/i;
 const NO_ANNOTATIONS: Labels = Object.freeze({});
+
+const HAS_LOAD_BALANCERS = /^(IBM\w+Cluster|AWSCluster|Hosted|Service$)/;
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+function withoutLastApplied(all: Fields): Labels {
+  if (!(LAST_APPLIED in all)) return textMap(all);
+  return textMap(Object.fromEntries(Object.entries(all).filter(([key]) => key !== LAST_APPLIED)));
+}
 
 function readAnnotations(all: Fields): Labels {
   let kept: Record<string, string> | undefined;
@@ -59,6 +69,7 @@ export function withMeta<T extends object>(object: KubeObject, body: T): T & Met
   resource.labels = textMap(metadata.labels);
   const annotated = isTemplate(object.kind) ? fields(fields(fields(object.spec).template).metadata) : metadata;
   resource.annotations = readAnnotations(fields(annotated.annotations));
+  if (HAS_LOAD_BALANCERS.test(object.kind)) resource.allAnnotations = withoutLastApplied(fields(annotated.annotations));
   return resource;
 }
 

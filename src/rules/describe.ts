@@ -1,8 +1,8 @@
-// The words in which the `rules` command and the rules page describe a rule.
+// Text that the `rules` command and the generated rules page share.
 import { isTemplate } from '../model/kinds.ts';
-import type { Occasion, Rule } from './rule.ts';
+import type { Rule, Trigger } from './rule.ts';
 
-export const OCCASION_NAMES: Record<Occasion, string> = {
+export const TRIGGER_NAMES: Record<Trigger, string> = {
   state: 'create, update and audit',
   update: 'update',
   delete: 'delete',

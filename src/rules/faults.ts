@@ -1,22 +1,22 @@
-// Runs the rules. What a fault then means for the request is the policy's to say: see evaluate.ts.
+// Runs the built-in rules. evaluate.ts applies the policy to the faults that they find.
 import type { Resource } from '../model/read.ts';
 import { RULES } from './catalogue.ts';
 import type { Context } from './finding.ts';
 import { ibmSubject } from './ibm/subject.ts';
-import type { Fault, Occasion, Report, Rule, Subject } from './rule.ts';
+import {
+  MAX_FAULTS_OF_A_RULE,
+  type Fault,
+  type Report,
+  type Rule,
+  type RuleFault,
+  type Subject,
+  type Trigger,
+} from './rule.ts';
 import { standsWithout } from './unfilled.ts';
-
-export interface RuleFault {
-  rule: Rule;
-  fault: Fault;
-}
 
 export type Request = 'create' | 'update' | 'delete' | 'audit';
 
-/** On one object. Nobody reads more, and a hostile object could otherwise yield a million. */
-const MAX_FAULTS_OF_A_RULE = 100;
-
-const OCCASIONS: Record<Request, Occasion[]> = {
+const TRIGGERS: Record<Request, Trigger[]> = {
   create: ['state'],
   update: ['state', 'update', 'mutation'],
   delete: ['delete'],
@@ -33,7 +33,7 @@ const selections: Record<Request, Map<string, Rule[]>> = {
 export function rulesFor(kind: string, request: Request): Rule[] {
   let rules = selections[request].get(kind);
   if (!rules) {
-    rules = RULES.filter(({ kinds, when }) => kinds.some((it) => it === kind) && OCCASIONS[request].includes(when));
+    rules = RULES.filter(({ kinds, when }) => kinds.some((it) => it === kind) && TRIGGERS[request].includes(when));
     selections[request].set(kind, rules);
   }
   return rules;
@@ -47,7 +47,7 @@ function identity({ within = '', id, message }: Fault): string {
   return `${within}\n${id ?? message}`;
 }
 
-/** Gives a test for the faults that `before` does not have. Each stored one excuses one of its like, not a second. */
+/** Returns a test for the faults that `before` does not have. A stored fault cancels one equal fault, not two. */
 function isNewSince(before: Subject, rule: Rule): (fault: Fault) => boolean {
   const stored = new Map<string, number>();
   const count: Report = (field, message, details) => {
@@ -63,7 +63,7 @@ function isNewSince(before: Subject, rule: Rule): (fault: Fault) => boolean {
   };
 }
 
-/** With `old`, only the faults that are new. The stored object is judged only by rules that the new one breaks. */
+/** With `old`, only the faults that are new. The stored object is checked only against rules that the new one breaks. */
 export function findFaults(
   rules: readonly Rule[],
   resource: Resource,
@@ -73,16 +73,16 @@ export function findFaults(
   const subject = subjectOf(resource, context);
   const before = old && subjectOf(old, context);
   const stands = resource.placeholders && standsWithout(resource.placeholders);
-  // Filling a placeholder in changes nothing that was ever applied.
+  // An old value that was a placeholder was never applied, so replacing it is not an edit.
   const stood = old?.placeholders && standsWithout(old.placeholders);
   const found: RuleFault[] = [];
 
   function collector(rule: Rule): (fault: Fault) => void {
     const isNew = rule.when === 'state' ? before && isNewSince(before, rule) : stood;
     // Counted apart, so that warnings cannot crowd out an error.
-    const room = { certain: MAX_FAULTS_OF_A_RULE, doubtful: MAX_FAULTS_OF_A_RULE };
+    const room = { certain: MAX_FAULTS_OF_A_RULE, uncertain: MAX_FAULTS_OF_A_RULE };
     return (fault) => {
-      const weight = fault.onlyWarn ? 'doubtful' : 'certain';
+      const weight = fault.onlyWarn ? 'uncertain' : 'certain';
       if (room[weight] === 0 || isNew?.(fault) === false || stands?.(fault) === false) return;
       room[weight]--;
       found.push({ rule, fault });

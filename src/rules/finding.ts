@@ -1,3 +1,4 @@
+import type { Installation } from '../desired/state.ts';
 import type { Inventory } from '../model/inventory.ts';
 import type { ObjectKey } from '../model/object.ts';
 
@@ -11,8 +12,13 @@ export interface Context {
   providerIdFormat: ProviderIdFormat;
   /** Epoch milliseconds. */
   now: number;
-  /** Who asks, at admission. */
+  /** The requesting user and that user's groups, at admission. */
   user?: string;
+  groups?: readonly string[];
+  /** The agent's settings, where they are known. Custom rules read the default subnets from them. */
+  settings?: Installation;
+  /** Whether the inventory has listed all machines and nodes. Absent: it has. */
+  backendsSynced?: () => boolean;
   /** The objects come from files, where a `${VARIABLE}` is yet to be filled in. */
   offline?: boolean;
   /** Whether the cluster serves route.openshift.io. Undefined where that is not known. */
@@ -30,8 +36,14 @@ export interface Finding {
   fix: string;
   /** An exception in the policy covers it: it neither denies nor warns. `index` is its place in `policy.exceptions`. */
   skipped?: { reason: string; index: number };
-  /** The other objects to read afresh before a denial. They may be missing from the inventory. */
-  restsOn?: ObjectKey[];
+  /** It is a warning only because of `warnOnly`, mode `warn` or an override. */
+  wouldDeny?: boolean;
+  /** A custom rule has no result for the object. */
+  unevaluated?: boolean;
+  /** Other objects that decide the fault, to be read again before a denial. They may be missing from the inventory. */
+  restsOn?: readonly ObjectKey[];
+  /** Objects that would cancel the finding if they were paused. They too are read again before a denial. */
+  unlessPaused?: readonly ObjectKey[];
 }
 
 export function findingText({ rule, field, message, fix }: Finding): string {

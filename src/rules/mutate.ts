@@ -2,12 +2,13 @@
 import type { Operation } from 'fast-json-patch';
 import type { KubeObject, ObjectKey } from '../model/object.ts';
 import type { IbmCluster, Resource, Service } from '../model/read.ts';
+import { findRule } from './catalogue.ts';
 import { controlPlaneKeys } from './context-keys.ts';
 import { readFor } from './evaluate.ts';
 import type { Context, Finding } from './finding.ts';
 import { keepingEntry, mayHoldKeptPort, NODE_PORT_KEPT, unkeptPorts } from './hypershift/node-ports.ts';
 import { listenersToDefault, PROTOCOL_DEFAULT } from './ibm/protocol-default.ts';
-import { exceptionFor, type Policy } from './policy.ts';
+import { exceptionFor, modeOf, type Policy } from './policy.ts';
 
 export interface Mutation {
   patch: Operation[];
@@ -21,8 +22,10 @@ function set(field: string, value: string | number): Operation {
   return { op: 'add', path: `/${field.replaceAll(']', '').replace(/[.[]/g, '/')}`, value };
 }
 
-function isOn(rule: string, resource: Resource, context: Context, policy: Policy): boolean {
-  return policy.modes.get(rule) !== 'off' && !exceptionFor(rule, resource, context, policy);
+function isOn(id: string, resource: Resource, context: Context, policy: Policy): boolean {
+  const rule = findRule(id);
+  const target = { resource, context };
+  return rule !== undefined && modeOf(rule, policy, target) !== 'off' && !exceptionFor(rule, policy, target);
 }
 
 function defaultProtocols(cluster: IbmCluster, old: IbmCluster | undefined): Mutation {

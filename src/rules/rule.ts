@@ -3,6 +3,9 @@ import type { ObjectKey } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
 import type { Context, Severity } from './finding.ts';
 
+/** On one object. Nobody reads more, and a generated object could otherwise yield a million. */
+export const MAX_FAULTS_OF_A_RULE = 100;
+
 /** What a rule looks at. */
 export interface Subject<R extends Resource = Resource> {
   resource: R;
@@ -10,20 +13,23 @@ export interface Subject<R extends Resource = Resource> {
 }
 
 export interface FaultDetails {
-  /** In place of the rule's own. */
+  /** Replaces the rule's own fix. */
   fix?: string;
   /**
-   * An update is judged by the faults that it adds, and a fault is known by its message. So a message holds no list
-   * index; `within` names the entry that it belongs to, and `id` stands in for a message that varies.
+   * Only the faults that an update adds count, and faults are compared by message. A message must therefore hold no
+   * list index. `within` names the entry that the fault belongs to, and `id` replaces a message that varies.
    */
   within?: string | undefined;
   id?: string;
   /** It is not certainly broken, so no policy can make it deny. */
   onlyWarn?: boolean;
+  /** It reports that a custom rule has no result for the object, and not that the object breaks the rule. */
+  unevaluated?: boolean;
   /** Overrides the rule's `unsafe`, which otherwise leaves out faults that only warn. */
   unsafe?: boolean;
-  /** Other fields that decide it. A placeholder in or under one of them leaves it unjudged. */
+  /** Other fields that decide the fault. It is not reported while one of them holds a placeholder. */
   reads?: readonly string[];
+  /** Other objects that decide the fault. The webhook reads them again before it denies. */
   restsOn?: readonly ObjectKey[];
 }
 
@@ -34,15 +40,15 @@ export interface Fault extends FaultDetails {
 
 export type Report = (field: string, message: string, details?: FaultDetails) => void;
 
-/** `state` rules judge any object. `update`, `delete` and `mutation` need a request, and `audit` never sees one. */
-export type Occasion = 'state' | 'update' | 'delete' | 'audit' | 'mutation';
+/** When a rule runs: `state` on creates, updates and in audits; `audit` only in audits; the others only at admission. */
+export type Trigger = 'state' | 'update' | 'delete' | 'audit' | 'mutation';
 
 export interface RuleDefinition<S extends Subject = Subject> {
-  /** Public for good: policies name it. */
+  /** Policy files name it, so it never changes. */
   id: string;
   severity: Severity;
   /** Default: `state`. */
-  when?: Occasion;
+  when?: Trigger;
   /** Default: its family's. */
   kinds?: readonly KindName[];
   /** The agent writes nothing for an object with this fault, whatever the policy. */
@@ -57,6 +63,11 @@ export interface RuleDefinition<S extends Subject = Subject> {
 
 export interface Rule extends RuleDefinition {
   family: string;
-  when: Occasion;
+  when: Trigger;
   kinds: readonly KindName[];
+}
+
+export interface RuleFault {
+  rule: Rule;
+  fault: Fault;
 }

@@ -9,8 +9,8 @@ const ORDINARY_BYTES = 256 * 1024;
 export type BodyReader = (request: IncomingMessage) => Promise<Buffer>;
 
 /**
- * Rejects with a RefusedReview as soon as a limit is passed. The rest of that body is read and dropped: hanging up on a
- * sender in mid-write would lose it the reply.
+ * Rejects with a RefusedReview as soon as a limit is passed. The rest of that body is read and dropped: a client that
+ * is still writing when the connection closes would not get the reply.
  */
 export function createBodyReader(): BodyReader {
   let buffered = 0;
@@ -37,7 +37,7 @@ export function createBodyReader(): BodyReader {
         }
       });
       request.on('end', finish);
-      request.on('error', () => finish(new RefusedReview('the sender hung up')));
+      request.on('error', () => finish(new RefusedReview('the client closed the connection')));
     });
 }
 

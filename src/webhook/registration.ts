@@ -2,7 +2,7 @@ import type { KubeClient, Ref } from '../kube/client.ts';
 import type { ApiKind } from '../kube/discovery.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Log } from '../telemetry/log.ts';
-import { keepUp, type Upkeep } from './upkeep.ts';
+import { watchAndReconcile, type ReconcileLoop } from './reconcile-loop.ts';
 
 const GROUP = { group: 'admissionregistration.k8s.io', version: 'v1' };
 const KINDS: ApiKind[] = [
@@ -26,11 +26,11 @@ export interface Configuration {
 }
 
 /**
- * Our two webhook configurations. They are the chart's: we never create them, and patch single fields, so that we
- * become the manager of no field that Helm applies.
+ * Our two webhook configurations. The chart owns them. We never create them, and we patch single fields, so that we
+ * do not become the field manager of anything that Helm applies.
  */
 export class Registration {
-  readonly objects: Upkeep['objects'];
+  readonly objects: ReconcileLoop['objects'];
 
   constructor(
     private readonly client: KubeClient,
@@ -40,7 +40,7 @@ export class Registration {
     this.objects = KINDS.map((kind) => ({ kind, name }));
   }
 
-  /** Those that exist. */
+  /** Returns the configurations that exist. */
   async read(signal: AbortSignal): Promise<Configuration[]> {
     const reads = KINDS.map(async ({ group, version = '', plural }) => {
       const ref = { apiVersion: `${group}/${version}`, plural, name: this.name };
@@ -58,10 +58,10 @@ export class Registration {
   }
 
   /** Until the signal aborts, takes the starting condition off each entry that has a CA bundle. */
-  keepSwitchedOn(signal: AbortSignal): Promise<void> {
+  keepEnabled(signal: AbortSignal): Promise<void> {
     const { client, log, objects } = this;
-    const upkeep = { client, log, signal, objects, subject: 'webhook configurations', intervalMs: RECHECK_MS };
-    return keepUp(upkeep, async () => {
+    const loop = { client, log, signal, objects, subject: 'webhook configurations', intervalMs: RECHECK_MS };
+    return watchAndReconcile(loop, async () => {
       await this.#patch(await this.read(signal), 'switched the webhooks on', signal, (entry, entryPath) => {
         const index = entry.matchConditions?.findIndex(({ name }) => name === STARTING_CONDITION) ?? -1;
         if (index < 0 || !entry.clientConfig.caBundle) return [];

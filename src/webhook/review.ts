@@ -17,8 +17,9 @@ export interface Review {
   /** Empty on a create with `generateName`. */
   name: string;
   user: string | undefined;
+  groups: readonly string[] | undefined;
   dryRun: boolean;
-  /** Both are absent when there is nothing to judge: a subresource, or a CONNECT. */
+  /** Both are absent when there is nothing to evaluate: a subresource, or a CONNECT. */
   object: KubeObject | undefined;
   oldObject: KubeObject | undefined;
 }
@@ -40,7 +41,7 @@ interface Request {
   subResource?: string;
   namespace?: string;
   name?: string;
-  userInfo?: { username?: string };
+  userInfo?: { username?: string; groups?: string[] | null };
   dryRun?: boolean | null;
   object?: Record<string, unknown> | null;
   oldObject?: Record<string, unknown> | null;
@@ -64,7 +65,7 @@ const isReview = ajv.compile<{ request: Request }>({
         subResource: TEXT,
         namespace: TEXT,
         name: TEXT,
-        userInfo: { type: 'object', properties: { username: TEXT } },
+        userInfo: { type: 'object', properties: { username: TEXT, groups: { type: ['array', 'null'], items: TEXT } } },
         dryRun: { type: ['boolean', 'null'] },
         object: { type: ['object', 'null'] },
         oldObject: { type: ['object', 'null'] },
@@ -73,13 +74,13 @@ const isReview = ajv.compile<{ request: Request }>({
   },
 });
 
-/** Checks the envelope alone: what is inside the objects is for the rules to judge. Throws RefusedReview. */
+/** Checks the envelope alone: what is inside the objects is for the rules to check. Throws RefusedReview. */
 export function readReview(body: string): Review {
   const review = parse(body);
   if (!isReview(review)) throw new RefusedReview(ajv.errorsText(isReview.errors, { dataVar: 'review' }));
   const { request } = review;
   const { uid, operation, namespace = '', name = '' } = request;
-  const judged = !request.subResource && operation !== 'CONNECT';
+  const evaluated = !request.subResource && operation !== 'CONNECT';
   return {
     uid,
     operation,
@@ -87,9 +88,10 @@ export function readReview(body: string): Review {
     namespace,
     name,
     user: request.userInfo?.username,
+    groups: request.userInfo?.groups ?? undefined,
     dryRun: request.dryRun ?? false,
-    object: judged && operation !== 'DELETE' ? objectOf(request, 'object') : undefined,
-    oldObject: judged && operation !== 'CREATE' ? objectOf(request, 'oldObject') : undefined,
+    object: evaluated && operation !== 'DELETE' ? objectOf(request, 'object') : undefined,
+    oldObject: evaluated && operation !== 'CREATE' ? objectOf(request, 'oldObject') : undefined,
   };
 }
 

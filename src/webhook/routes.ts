@@ -2,18 +2,19 @@ import type { RequestListener, ServerResponse } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
 import { Router, type Request, type Response } from 'express';
 import { printable } from '../model/text.ts';
+import type { Finding } from '../rules/finding.ts';
 import type { Log } from '../telemetry/log.ts';
 import { createBodyReader } from './body.ts';
-import { denies, type Decision, type Judge, type Webhook } from './judge.ts';
+import { denies, wouldDeny, type Decide, type Decision, type Webhook } from './decide.ts';
 import type { Answered, WebhookMetrics } from './metrics.ts';
-import { replyTo, verdictOf } from './reply.ts';
+import { replyTo, resultOf } from './reply.ts';
 import { readReview, RefusedReview, type Review } from './review.ts';
 
 /** Enough to recognise a denial by. The reply has them all. */
 const MAX_LOGGED_FIELDS = 10;
 
 export interface RouteOptions {
-  judge: Judge;
+  decide: Decide;
   metrics: WebhookMetrics;
   log: Log;
 }
@@ -38,42 +39,43 @@ async function answer(
   webhook: Webhook,
   arriving: Promise<Buffer>,
   response: ServerResponse,
-  { judge, metrics, log }: RouteOptions,
+  { decide, metrics, log }: RouteOptions,
 ): Promise<void> {
   const began = performance.now();
   let review: Review | undefined;
   let decision: Decision = { findings: [] };
-  let verdict: Answered['verdict'];
+  let result: Answered['result'];
   try {
     const body = await arriving;
     await endOfTurn();
     review = readReview(body.toString());
-    decision = await judge(webhook, review);
+    decision = await decide(webhook, review);
     send(response, 200, 'application/json', replyTo(review.uid, decision));
-    verdict = verdictOf(decision);
-    if (verdict === 'denied') logDenial(log, review, decision);
+    result = resultOf(decision);
+    logFindings(log, 'denied', review, decision.findings.filter(denies));
+    logFindings(log, 'would deny', review, decision.findings.filter(wouldDeny));
   } catch (error) {
     if (error instanceof RefusedReview) {
-      verdict = 'malformed';
+      result = 'malformed';
       // With this header the API server repeats the call by itself.
       if (error.status === 429) response.setHeader('retry-after', '1');
       refuse(response, error.status, error.message);
       log.debug({ webhook, status: error.status, error: error.message }, 'refused a review');
     } else {
-      verdict = 'error';
+      result = 'error';
       // Not a denial, so that the webhook's failurePolicy decides.
-      refuse(response, 500, 'lbwarden failed to judge this review; see its log');
+      refuse(response, 500, 'lbwarden failed to evaluate this review; see its log');
       log.error({ webhook, ...(review && subjectOf(review)), error: (error as Error).stack }, 'review failed');
     }
   }
   const seconds = (performance.now() - began) / 1000;
-  metrics.answered({ webhook, kind: review?.kind, verdict, findings: decision.findings, seconds });
+  metrics.answered({ webhook, kind: review?.kind, result, findings: decision.findings, seconds });
 }
 
 let turn: Promise<void> | undefined;
 
 /**
- * Reviews that arrive in one turn of the event loop wait for its end, so that all are judged and then all answered.
+ * Reviews that arrive in one turn of the event loop wait for its end, so that all are evaluated and then all answered.
  * Alternating with the kernel's network code would run the rules on cold CPU caches each time. A lone review waits
  * for microseconds.
  */
@@ -81,11 +83,12 @@ function endOfTurn(): Promise<void> {
   return (turn ??= setImmediate().then(() => (turn = undefined)));
 }
 
-function logDenial(log: Log, review: Review, { findings }: Decision): void {
-  const faults = findings.filter(denies);
+/** Controllers never read warnings, so the log is the only record of a would-be denial of their writes. */
+function logFindings(log: Log, message: string, review: Review, faults: Finding[]): void {
+  if (faults.length === 0) return;
   const rules = [...new Set(faults.map(({ rule }) => rule))];
   const fields = faults.slice(0, MAX_LOGGED_FIELDS).map(({ field }) => field);
-  log.info({ ...subjectOf(review), rules, fields }, 'denied');
+  log.info({ ...subjectOf(review), rules, fields }, message);
 }
 
 function subjectOf({ uid, operation, kind, namespace, name, user, dryRun }: Review): object {

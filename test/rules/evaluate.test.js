@@ -41,10 +41,13 @@ t.test('a misspelt Service annotation gets the nearest key', async (t) => {
 });
 
 t.test('a denial names the objects that could lift it, even those not yet seen', async (t) => {
-  const restsOn = (request) => admit(request).findings[0].restsOn;
+  const restsOn = (request) => admit(request).findings[0].unlessPaused;
   const v1 = make.infraMachine('IBMVPCMachine', { providerID: 'ibmvpc://demo/a' });
   t.same(restsOn({ object: v1 }), [{ kind: 'Cluster', namespace: 'shop', name: 'demo' }]);
-  t.same(restsOn({ object: network([]) }), [{ kind: 'Cluster', namespace: 'shop', name: '' }]);
+  t.same(
+    restsOn({ object: network([]) }),
+    ['demo', ''].map((name) => ({ kind: 'Cluster', namespace: 'shop', name })),
+  );
   t.equal(restsOn({ old: network([lb('a')]), object: network([]) }), undefined, 'no pause lifts an update');
 
   const service = (type) => placed(make.published(type, [{ port: 2040, nodePort: 30001 }]));

@@ -27,7 +27,7 @@ t.test('warnings stay within what the API server passes on whole, and count the 
 t.test('a denial of a generated object counts the faults that it leaves out', async (t) => {
   const { status } = responseTo(many(MAX_FAULTS + 5, 'error'));
   t.equal(status.details.causes.length, MAX_FAULTS);
-  t.match(status.message, /\n5 more faults/);
+  t.match(status.message, /\n5 more errors/);
 });
 
 t.test('a denial carries its warnings and no patch, and an exception is silent', async (t) => {
@@ -41,8 +41,8 @@ t.test('a fault of our own is a 500, so that the failure policy decides', async 
   const tls = await certificateFiles();
   const [log, registry] = [recordingLog(), new Registry()];
   // Even one that looks like a sender's.
-  const judge = () => Promise.reject(Object.assign(new Error('a bug'), { status: 404 }));
-  const server = new AdmissionServer(admissionRoutes({ judge, log, metrics: new WebhookMetrics(registry) }));
+  const decide = () => Promise.reject(Object.assign(new Error('a bug'), { status: 404 }));
+  const server = new AdmissionServer(admissionRoutes({ decide, log, metrics: new WebhookMetrics(registry) }));
   server.present(tls);
   const client = reviewClient(t, await server.listen({ address: HOST, port: 0 }), tls.ca);
   t.has(await client.send('/validate', JSON.stringify(reviewOf(powerVsCluster('alder')))), { status: 500 });

@@ -59,7 +59,7 @@ matchConditions:
   {{- end }}
 {{- end -}}
 
-{{/* Only new faults count, so a write of finalizers or owners alone needs no verdict and never waits for one. */}}
+{{/* Only new faults count, so a write of finalizers or owners alone is not sent and never waits for the webhook. */}}
 {{- define "lbwarden.changed" -}}
 - name: changed
   expression: >-
@@ -75,7 +75,7 @@ matchConditions:
     (request.operation != 'UPDATE' || object.?spec.?providerID != oldObject.?spec.?providerID)
 {{- end -}}
 
-{{/* A name is no opt-out: HyperShift gives these Services no label to select them by. */}}
+{{/* Selected by name, because HyperShift gives these Services no label of their own. */}}
 {{- define "lbwarden.publishedNodePort" -}}
 - name: published-node-port
   expression: >-

@@ -41,10 +41,10 @@ webhooks:
     {{- $anywhere | nindent 4 }}
       {{- include "lbwarden.changed" . | nindent 6 }}
       - name: ibm-cloud
-        expression: object.?spec.?platform.?type.orValue('') == 'IBMCloud'
+        expression: object.?spec.?platform.?type.orValue('') in ['IBMCloud', 'PowerVS']
 
   # A node port that is freed may never come back, so this one change fails closed. Neither a Service nor its
-  # namespace tells the platform, so on other platforms too it waits for the webhook, and nothing else does.
+  # namespace shows the platform, so this change, and no other, also waits for the webhook on other platforms.
   - name: node-ports.validate.lbwarden.dev
     failurePolicy: Fail
     rules:
@@ -66,6 +66,17 @@ webhooks:
           request.operation == 'DELETE' ||
           (object.spec.type == 'NodePort' && object.spec.ports != oldObject.spec.ports)
 
+  # A restored Service may come back without the node port that its control plane pins.
+  - name: restored-services.validate.lbwarden.dev
+    failurePolicy: Ignore
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE], scope: Namespaced}
+    {{- $anywhere | nindent 4 }}
+      - name: published-node-port
+        expression: >-
+          object.spec.type == 'NodePort' &&
+          object.metadata.?name.orValue('') in ['kube-apiserver', 'oauth-openshift', 'konnectivity-server', 'ignition-server']
+
   - name: routers.validate.lbwarden.dev
     failurePolicy: Ignore
     rules:
@@ -81,13 +92,20 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE], scope: Namespaced}
     {{- $anywhere | nindent 4 }}
       {{- include "lbwarden.changed" . | nindent 6 }}
-      # Loose enough to catch misspelt keys. Dropping the last annotation is a change to judge too.
+      {{- if .Values.policy.customRules }}
+      # Custom rules apply to every Service that lbwarden or IBM's controller serves, with or without annotations.
+      - name: ibm-load-balancer
+        expression: >-
+          object.spec.type == 'LoadBalancer' && object.spec.?loadBalancerClass.orValue('lbwarden').contains('lbwarden')
+      {{- else }}
+      # Loose enough to catch misspelt keys. Removing the last annotation is also a change to check.
       - name: ibm-load-balancer
         expression: >-
           object.spec.type == 'LoadBalancer' && (has(object.spec.loadBalancerClass)
           ? object.spec.loadBalancerClass.contains('lbwarden')
           : [object, oldObject].exists(service, service != null &&
           service.metadata.?annotations.orValue({}).exists(key, key.contains('ibm-load') || key.contains('lbwarden'))))
+      {{- end }}
 
   - name: nodes.validate.lbwarden.dev
     failurePolicy: Ignore

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import escapeHtml from 'escape-html';
 import { printable } from '../../model/text.ts';
-import { RULES } from '../../rules/catalogue.ts';
-import type { Policy } from '../../rules/policy.ts';
+import { rulesOf, type Policy } from '../../rules/policy.ts';
+import { scopeText as overrideScopeText } from '../../rules/scope.ts';
 import { exceptionUses, justificationOf, scopeText, statusText } from '../exceptions.ts';
 import { countedOnce } from '../exposure/sources.ts';
 import { clusterText, exitStatus, locationText, problemText, resultOf, totalsOf, type Report } from '../report.ts';
@@ -39,10 +39,12 @@ export function* renderHtml(report: Report): Text {
 }
 
 /** An auditor needs to see which rules the policy loosened to know what a pass means. */
-function policyText({ modes, warnOnly }: Policy): string {
+function policyText(policy: Policy): string {
+  const { modes, overrides, warnOnly } = policy;
   const changes = Array.from(modes, ([rule, mode]) => `${rule}: ${mode}`);
+  for (const { scope, mode } of overrides) changes.push(`${overrideScopeText(scope) || 'everywhere'}: ${mode}`);
   if (warnOnly) changes.unshift('every error only warns');
-  return changes.length === 0 ? `all ${RULES.length}, at their defaults` : changes.join('; ');
+  return changes.length === 0 ? `all ${rulesOf(policy).length}, at their defaults` : changes.join('; ');
 }
 
 function statusOf(report: Report): string {
@@ -81,7 +83,9 @@ function* dataOf(report: Report): Text {
   yield '],"shared":[';
   for (const [json, index] of shared) yield (index === 0 ? '' : ',') + scriptSafe(json);
   const rest = {
-    rules: RULES.filter(({ id }) => broken.has(id)).map(({ id, summary, reason }) => ({ id, summary, reason })),
+    rules: rulesOf(policy)
+      .filter(({ id }) => broken.has(id))
+      .map(({ id, summary, reason }) => ({ id, summary, reason })),
     exceptions: exceptionUses(report).map((use) => ({ ...use, scope: scopeText(use), use: statusText(use) })),
     problems: problems.map(problemText),
     notes,

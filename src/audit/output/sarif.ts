@@ -1,7 +1,8 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { keyText } from '../../model/object.ts';
-import { RULES, type Rule } from '../../rules/catalogue.ts';
+import { rulesOf } from '../../rules/policy.ts';
+import type { Rule } from '../../rules/rule.ts';
 import { exceptionText, exceptionUses, justificationOf, type ExceptionUse } from '../exceptions.ts';
 import { shortHash } from '../policy-report.ts';
 import { objectText, type Location, type Report } from '../report.ts';
@@ -16,7 +17,7 @@ type Locate = (file: string, location: Location) => object;
 /** SARIF 2.1.0, with what GitHub code scanning asks for beyond the schema. */
 export function renderSarif(report: Report): Text {
   const { objects, problems, version, cluster } = report;
-  const rules = RULES;
+  const rules = rulesOf(report.policy);
   const exceptions = exceptionUses(report);
   const locate = physicalLocations();
   const invocation = {

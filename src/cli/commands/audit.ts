@@ -4,7 +4,7 @@ import { auditInputs } from '../../audit/audit-inputs.ts';
 import { FORMATS, pictureFor, printReport, type Format } from '../../audit/output/formats.ts';
 import { showProgress } from '../../audit/progress.ts';
 import { exitStatus, type AuditSettings, type Report } from '../../audit/report.ts';
-import { addInputOptions, readInputs, type InputOptions } from '../input-options.ts';
+import { addInputOptions, installedFor, readInputs, type InputOptions } from '../input-options.ts';
 import { loadPolicy } from '../policy-file.ts';
 import { addRuleOptions, type RuleOptions } from '../rule-options.ts';
 
@@ -34,18 +34,21 @@ export function define(command: Command): void {
   addRuleOptions(command).action(run);
 }
 
-async function run(paths: string[], options: AuditOptions): Promise<void> {
+async function run(paths: string[], options: AuditOptions, command: Command): Promise<void> {
+  const installed = await installedFor(paths, command);
   const progress = showProgress(process.stderr);
   const now = Date.now();
   const settings: AuditSettings = {
-    policy: await loadPolicy(options),
-    providerIdFormat: options.providerIdFormat,
+    policy: installed?.policy ?? (await loadPolicy(options)),
+    providerIdFormat: (installed?.flags ?? options).providerIdFormat,
+    installation: installed?.settings,
     now,
     picture: await pictureFor(options.output, { now }),
     progress: progress.update,
   };
   const audit = readInputs(paths, options, progress.update).then((inputs) => auditInputs(inputs, settings));
   const result = await audit.finally(progress.clear);
+  if (installed) result.notes.unshift(installed.note);
   const { policy, now: time } = settings;
   const report: Report = { ...result, version: manifest.version, policy, time, failOn: options.failOn };
 

@@ -4,8 +4,10 @@ import { findOrphans, type Place } from '../../agent/preview/orphans.ts';
 import { previewSource, readFleet, type SourcePreview } from '../../agent/preview/preview.ts';
 import { renderPreview } from '../../agent/preview/render.ts';
 import { connect } from '../../kube/connect.ts';
+import { printable } from '../../model/text.ts';
 import { addAgentOptions, cloudSettings, sourceSettings, type AgentOptions } from '../agent-options.ts';
-import { addKubeOptions, type KubeOptions } from '../kube-options.ts';
+import { withInstalled } from '../installed.ts';
+import { addKubeOptions, addReleaseOption, type KubeOptions } from '../kube-options.ts';
 import { parseSourceArgument, type SourceArgument } from '../source-argument.ts';
 
 interface Flags extends AgentOptions, KubeOptions {
@@ -24,11 +26,13 @@ export function define(command: Command): void {
     .option('-n, --namespace <name>', "namespace of the sources (default: the context's)")
     .option('-A, --all-namespaces', 'sources of every namespace')
     .addOption(new Option('-o, --output <format>', 'output format').choices(['text', 'json']).default('text'));
-  addKubeOptions(addAgentOptions(command)).action(run);
+  addReleaseOption(addKubeOptions(addAgentOptions(command))).action(run);
 }
 
-async function run(named: SourceArgument | undefined, flags: Flags): Promise<void> {
-  const connection = connect(flags);
+async function run(named: SourceArgument | undefined, given: Flags, command: Command): Promise<void> {
+  const connection = connect(given);
+  const { flags, note } = await withInstalled<Flags>(command, connection.client);
+  console.error(`lbwarden: ${printable(note)}`);
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace);
   const settings = sourceSettings(flags);
   const clouds = await openClouds(cloudSettings(flags), () => () => undefined);

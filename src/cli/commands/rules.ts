@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import colors from 'picocolors';
 import { findRule, RULE_IDS, RULES, type Rule } from '../../rules/catalogue.ts';
-import { byFamily, fixSentence, kindsText, OCCASION_NAMES } from '../../rules/describe.ts';
+import { byFamily, fixSentence, kindsText, TRIGGER_NAMES } from '../../rules/describe.ts';
 import { modeOf, type Policy } from '../../rules/policy.ts';
 import { nearest, quote } from '../../rules/wording.ts';
 import { loadPolicy } from '../policy-file.ts';
@@ -24,7 +24,7 @@ function explanation(rule: Rule, policy: Policy): string {
     `Fix:     ${fixSentence(rule)}`,
     `Mode:    ${modeOf(rule, policy)}`,
     `Kinds:   ${kindsText(rule)}`,
-    `Runs on: ${OCCASION_NAMES[rule.when]}`,
+    `Runs on: ${TRIGGER_NAMES[rule.when]}`,
     ...(rule.unsafe ? ['Agent:   writes nothing for an object with this error, whatever the policy'] : []),
   ].join('\n');
 }

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
 import { connectIfConfigured, type Connection } from '../../kube/connect.ts';
+import { commaList } from '../../model/service-options.ts';
+import { systemClock } from '../../runtime/clock.ts';
 import { keepHeapSmall } from '../../telemetry/heap.ts';
 import { createLog, type Log } from '../../telemetry/log.ts';
 import { certificateFiles } from '../../webhook/certificates/files.ts';
@@ -18,6 +20,8 @@ const parseLifetime = wholeNumber(10, 100 * 365 * DAY_SECONDS);
 
 interface Flags extends KubeOptions, RuleOptions, ServerOptions {
   port: number;
+  installation?: string;
+  ibmSubnets?: string[];
   shutdownDelaySeconds: number;
   tlsCertFile?: string;
   tlsPrivateKeyFile?: string;
@@ -39,8 +43,21 @@ export function define(command: Command): void {
     .option('-n, --namespace <name>', "self-managed certificate: the webhook's namespace (default: the pod's)")
     .option('--service-name <name>', 'self-managed certificate: the Service in front of the webhook')
     .option('--certificate-secret <name>', 'self-managed certificate: the Secret to keep it in')
-    .option('--certificate-lifetime-seconds <n>', 'self-managed certificate: its life', parseLifetime, 90 * DAY_SECONDS)
-    .option('--ca-lifetime-seconds <n>', "self-managed certificate: its CA's life", parseLifetime, 730 * DAY_SECONDS);
+    .option(
+      '--certificate-lifetime-seconds <n>',
+      'self-managed certificate: its lifetime',
+      parseLifetime,
+      90 * DAY_SECONDS,
+    )
+    .option(
+      '--ca-lifetime-seconds <n>',
+      "self-managed certificate: its CA's lifetime",
+      parseLifetime,
+      730 * DAY_SECONDS,
+    );
+  command
+    .option('--installation <name>', "for custom rules: the agent's setting, which is part of generated names")
+    .option('--ibm-subnets <subnets>', "for custom rules: the agent's default subnets", (text) => commaList(text));
   addServerOptions(command);
   addRuleOptions(command);
   addKubeOptions(command);
@@ -55,13 +72,18 @@ async function serve(flags: Flags): Promise<void> {
   const name = flags.webhookConfiguration;
   const registration = connection && name ? new Registration(connection.client, name, log) : undefined;
   const certificate = certificateSource(flags, connection, registration, log);
-  if (!connection) log.warn('no Kubernetes access is configured; each object is judged without its context');
+  if (!connection) log.warn('no Kubernetes access is configured; each object is evaluated without its context');
+  const policy = await watchPolicy(flags, log, signal);
+  const { installation = '', ibmSubnets: subnets } = flags;
   await runWebhook({
     address: flags.bindAddress,
     port: flags.port,
     metricsPort: flags.metricsPort,
     routingDelayMs: flags.shutdownDelaySeconds * 1000,
-    policy: await watchPolicy(flags, log, signal),
+    policy,
+    isPolicyStale: policy.isStale,
+    settings: subnets && { installation, defaultNetwork: { subnets } },
+    clock: systemClock,
     providerIdFormat: flags.providerIdFormat,
     client: connection?.client,
     certificate,

@@ -13,14 +13,14 @@ export interface Material {
   'tls.key': string;
 }
 
-export interface Terms {
+export interface Requirements {
   /** What the serving certificate must name. */
   names: string[];
   leafLifetimeMs: number;
   caLifetimeMs: number;
 }
 
-export interface Situation {
+export interface TrustState {
   now: number;
   /** The bundles that the API server trusts at present. Pods that still rely on them must keep working. */
   trusted: string[];
@@ -29,25 +29,25 @@ export interface Situation {
 }
 
 /** What the Secret should hold next. Whatever is missing, damaged or due is replaced, and the rest kept. */
-export async function renew(stored: Material, terms: Terms, situation: Situation): Promise<Material> {
-  const { now, trusted, mayDropOldCas } = situation;
+export async function renew(stored: Material, requirements: Requirements, trust: TrustState): Promise<Material> {
+  const { now, trusted, mayDropOldCas } = trust;
   let authority = { cert: stored['ca.crt'], key: stored['ca.key'] };
   let others = mayDropOldCas ? [] : [stored['ca.crt']];
   // Loaded on demand: a replica seldom issues anything.
   const issuer = (): Promise<typeof import('./issue.ts')> => import('./issue.ts');
 
-  let ca = unlessDue(authority, terms.caLifetimeMs, now);
+  let ca = unlessDue(authority, requirements.caLifetimeMs, now);
   if (!ca) {
-    authority = await (await issuer()).issueAuthority(now, now + terms.caLifetimeMs);
+    authority = await (await issuer()).issueAuthority(now, now + requirements.caLifetimeMs);
     ca = new X509Certificate(authority.cert);
     others = [stored['ca.crt'], ...trusted];
   }
 
   let leaf = { cert: stored['tls.crt'], key: stored['tls.key'] };
-  const current = unlessDue(leaf, terms.leafLifetimeMs, now);
-  if (!current?.verify(ca.publicKey) || !terms.names.every((name) => current.checkHost(name))) {
-    const expiry = Math.min(now + terms.leafLifetimeMs, expiryOf(ca));
-    leaf = await (await issuer()).issueLeaf({ ...authority, cert: ca.toString() }, terms.names, now, expiry);
+  const current = unlessDue(leaf, requirements.leafLifetimeMs, now);
+  if (!current?.verify(ca.publicKey) || !requirements.names.every((name) => current.checkHost(name))) {
+    const expiry = Math.min(now + requirements.leafLifetimeMs, expiryOf(ca));
+    leaf = await (await issuer()).issueLeaf({ ...authority, cert: ca.toString() }, requirements.names, now, expiry);
   }
 
   const bundle = [ca, ...others.flatMap(certificatesIn)].filter((each) => expiryOf(each) > now).map(String);
@@ -60,7 +60,7 @@ export async function renew(stored: Material, terms: Terms, situation: Situation
 }
 
 /**
- * The pair's certificate, if it is sound, of our making and not due. A shorter lifetime applies at once and a longer
+ * The pair's certificate, if it is valid, was issued by us and is not due for renewal. A shorter lifetime applies at once and a longer
  * one at the next renewal, so that replicas with different settings settle.
  */
 function unlessDue(pair: KeyPair, longestLifetimeMs: number, now: number): X509Certificate | undefined {

@@ -4,19 +4,19 @@ import type { KubeClient, Ref } from '../../kube/client.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { trustedBundles, type Configuration, type Registration } from '../registration.ts';
-import { keepUp } from '../upkeep.ts';
+import { watchAndReconcile } from '../reconcile-loop.ts';
 import { certificatesIn, expiryOf, type CertificateSource, type KeyPair } from './key-pair.ts';
-import { renew, type Material, type Terms } from './renewal.ts';
+import { renew, type Material, type Requirements } from './renewal.ts';
 
 /** The time that every API server is given to notice a new CA bundle. It takes them milliseconds. */
 const SETTLE_MS = 60_000;
-/** The old CA stays for this many settling times, which outlasts a replica's silent watch. */
+/** The old CA stays for this many times SETTLE_MS, which is longer than a replica needs to notice a dead watch. */
 const DROP_AFTER_SETTLES = 5;
 
 const SECRETS = { group: '', version: 'v1', kind: 'Secret', plural: 'secrets' };
 const KEYS = ['ca.crt', 'ca.key', 'tls.crt', 'tls.key'] as const;
 
-export interface SelfManagedOptions extends Omit<Terms, 'names'> {
+export interface SelfManagedOptions extends Omit<Requirements, 'names'> {
   client: KubeClient;
   registration: Registration;
   namespace: string;
@@ -26,13 +26,13 @@ export interface SelfManagedOptions extends Omit<Terms, 'names'> {
 }
 
 /**
- * Keeps a CA and a serving certificate in one Secret. Every replica runs the same passes, and a write wins only with
+ * Keeps a CA and a serving certificate in one Secret. Every replica runs the same reconcile, and a write wins only with
  * the resourceVersion that it read, so they agree without a leader. A CA changes in three steps: trust both, switch
  * certificates, drop the old one.
  */
 export class SelfManagedCertificate implements CertificateSource {
   readonly #secret: Ref;
-  readonly #terms: Terms;
+  readonly #requirements: Requirements;
   readonly #settleMs: number;
   /** The Secret as last seen. */
   #material: Material | undefined;
@@ -43,7 +43,7 @@ export class SelfManagedCertificate implements CertificateSource {
   constructor(private readonly options: SelfManagedOptions) {
     const { namespace, serviceName, secretName, leafLifetimeMs, caLifetimeMs } = options;
     this.#secret = { apiVersion: 'v1', plural: 'secrets', namespace, name: secretName };
-    this.#terms = { names: [`${serviceName}.${namespace}.svc`], leafLifetimeMs, caLifetimeMs };
+    this.#requirements = { names: [`${serviceName}.${namespace}.svc`], leafLifetimeMs, caLifetimeMs };
     // Short-lived certificates have to finish a rotation within the last third of their lives.
     this.#settleMs = Math.min(SETTLE_MS, leafLifetimeMs / 10);
   }
@@ -51,8 +51,8 @@ export class SelfManagedCertificate implements CertificateSource {
   follow(present: (pair: KeyPair) => void, signal: AbortSignal): Promise<void> {
     const { client, log, registration, namespace, secretName } = this.options;
     const objects = [{ kind: SECRETS, namespace, name: secretName }, ...registration.objects];
-    const upkeep = { client, log, signal, objects, subject: 'certificate', intervalMs: this.#settleMs / 2 };
-    return keepUp(upkeep, async () => {
+    const loop = { client, log, signal, objects, subject: 'certificate', intervalMs: this.#settleMs / 2 };
+    return watchAndReconcile(loop, async () => {
       // Read before the Secret, so that an older bundle can never overwrite a newer one.
       const configurations = await registration.read(signal);
       const material = (this.#material = await this.#renewSecret(configurations, signal));
@@ -75,7 +75,7 @@ export class SelfManagedCertificate implements CertificateSource {
       return this.#material;
     }
     const stored = materialOf(secret);
-    const next = await renew(stored, this.#terms, {
+    const next = await renew(stored, this.#requirements, {
       now: Date.now(),
       trusted: trustedBundles(configurations),
       mayDropOldCas: this.#trustedFor(stored) > this.#settleMs * DROP_AFTER_SETTLES,

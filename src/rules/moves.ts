@@ -22,7 +22,7 @@ export function isUnderPause(resource: Resource, context: Context): boolean {
   return 'clusterName' in resource && context.inventory.clusterOf(resource)?.paused === true;
 }
 
-/** The objects whose pause would lift a denial. */
+/** The objects whose pause would cancel a denial. */
 export function pauseKeys(resource: Resource, context: Context): ObjectKey[] {
   return 'clusterName' in resource ? clusterKeys(resource, context.inventory) : [];
 }

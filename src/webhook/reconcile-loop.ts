@@ -7,47 +7,47 @@ import { watchKind } from '../kube/watch-kind.ts';
 import { messageOf } from '../model/text.ts';
 import type { Log } from '../telemetry/log.ts';
 
-/** The least time between passes, so that a quarrel with another writer cannot become a hot loop. */
+/** The least time between two reconciles, so that a conflict with another writer cannot become a hot loop. */
 const PACE_MS = 50;
 const LONGEST_RETRY_MS = 5_000;
 
-export interface Upkeep {
+export interface ReconcileLoop {
   client: KubeClient;
   log: Log;
   signal: AbortSignal;
   /** For the log. */
   subject: string;
-  /** A change to any of these starts a pass. */
+  /** A change to any of these starts a reconcile. */
   objects: { kind: ApiKind; namespace?: string; name: string }[];
   intervalMs: number;
 }
 
-/** Runs `pass` at once, on each change and at intervals, one at a time, until the signal aborts. */
-export async function keepUp(upkeep: Upkeep, pass: () => Promise<void>): Promise<void> {
-  const { client, log, signal, subject, objects, intervalMs } = upkeep;
+/** Runs `reconcile` at once, on each change and at intervals, one at a time, until the signal aborts. */
+export async function watchAndReconcile(loop: ReconcileLoop, reconcile: () => Promise<void>): Promise<void> {
+  const { client, log, signal, subject, objects, intervalMs } = loop;
   const backoff = new Backoff(systemClock, PACE_MS, LONGEST_RETRY_MS);
-  let rest: Deadline | undefined;
-  const wake = (): void => rest?.abort();
+  let idle: Deadline | undefined;
+  const wake = (): void => idle?.abort();
   for (const { kind, namespace, name } of objects) {
     const fieldSelector = `metadata.name=${name}`;
     watchKind({ client, kind, namespace, fieldSelector, log, signal, onPut: wake, onRemove: wake });
   }
   const stopped = (): boolean => signal.aborted;
   while (!stopped()) {
-    // Made before the pass, so that a change during the pass is not lost.
-    rest = new Deadline(intervalMs, signal);
+    // Created first, so that a change during the reconcile is not lost.
+    idle = new Deadline(intervalMs, signal);
     try {
-      await pass();
+      await reconcile();
       backoff.reset();
-      await sleep(systemClock, intervalMs, rest.signal);
+      await sleep(systemClock, intervalMs, idle.signal);
     } catch (error) {
       // 409: another replica was first.
       log[stopped() || hasStatus(error, 409) ? 'debug' : 'error'](
         { subject, error: messageOf(error) },
-        'upkeep failed',
+        'reconcile failed',
       );
     }
-    rest.clear();
+    idle.clear();
     await backoff.wait(signal);
   }
 }
