@@ -5,8 +5,18 @@ import { readCredentials } from '../cloud/ibm/credentials.ts';
 import { createIbmDriver } from '../cloud/ibm/driver.ts';
 import { defaultEndpoints, type IbmEndpoints } from '../cloud/ibm/endpoints.ts';
 import { createTransport } from '../cloud/ibm/transport.ts';
-import type { CloudName, Reason } from './sources/description.ts';
-import type { Clouds } from './survey/survey.ts';
+import type { CloudName } from '../desired/load-balancer.ts';
+import type { DesiredState } from '../desired/state.ts';
+import type { Reason } from '../model/sync.ts';
+import { systemClock } from '../runtime/clock.ts';
+
+/** Gives the driver of a region, or the reason that there is none. It calls no cloud. */
+export type Clouds = (cloud: CloudName, region: string) => CloudDriver | Reason;
+
+export function driverFor(clouds: Clouds, { cloud, region, errors }: DesiredState): CloudDriver | Reason {
+  if (region) return clouds(cloud, region);
+  return { reason: 'InvalidSpec', message: errors.join('; ') || 'The spec names no region for its load balancers' };
+}
 
 export interface CloudSettings {
   ibmNetwork: 'public' | 'private';
@@ -20,7 +30,10 @@ export const NO_CREDENTIALS: Reason = {
   reason: 'NoCredentials',
   message: 'The agent has no IBM Cloud credentials, so it calls no cloud; give it an API key or a trusted profile',
 };
-const AWS_OFF: Reason = { reason: 'AwsDisabled', message: "AWS is off; turn it on in the chart's agent.aws.enabled" };
+const AWS_OFF: Reason = {
+  reason: 'AwsDisabled',
+  message: "The agent does not call AWS; set agent.aws.enabled in the chart's values",
+};
 
 export function hasIbmCredentials(): boolean {
   return readCredentials() !== undefined;
@@ -38,7 +51,7 @@ function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObs
     resourceManager: ibmOverrides.resourceManager ?? defaults.resourceManager,
   };
   const transport = createTransport(endpoints.iam, signal);
-  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe));
+  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe), systemClock);
 }
 
 async function awsOpener({ aws }: CloudSettings, observe: CallObserver, signal?: AbortSignal): Promise<Opener> {

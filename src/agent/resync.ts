@@ -1,17 +1,17 @@
 // Brings every source round again, to find what changed in the cloud, without passing a set rate of reads.
-import { sleep, systemClock } from '../runtime/clock.ts';
-import type { AgentContext } from './pass/context.ts';
-import type { Reconciler } from './reconciler.ts';
+import { sleep } from '../runtime/clock.ts';
+import type { Dependencies } from './dependencies.ts';
+import type { Requeue } from './requeue.ts';
 
-export interface Pace {
-  /** The shortest time between two passes over a source at rest. */
+export interface ResyncOptions {
+  /** The shortest time between two reconciles of a source at rest. */
   resyncMs: number;
   readsPerSecond: number;
 }
 
 /** How often it checks whether a source has come due. */
 const IDLE_MS = 500;
-/** What a pass over two load balancers reads. It is charged at once, as the real count comes only afterwards. */
+/** What a reconcile of two load balancers reads. It is charged at once, as the real count comes only afterwards. */
 const TYPICAL_READS = 12;
 
 /**
@@ -19,24 +19,30 @@ const TYPICAL_READS = 12;
  * lengthens the rest, whatever made it: when the agent is busy, the resync gives way.
  */
 export async function resyncForever(
-  { resyncMs, readsPerSecond, metrics, leading }: Pace & Pick<AgentContext, 'metrics' | 'leading'>,
-  reconciler: Reconciler,
+  {
+    resyncMs,
+    readsPerSecond,
+    metrics,
+    clock,
+    leading,
+  }: ResyncOptions & Pick<Dependencies, 'metrics' | 'clock' | 'leading'>,
+  sources: ReadonlyMap<string, { requeue: Requeue }>,
   enqueue: (id: string) => void,
 ): Promise<void> {
   const timeFor = (reads: number): number => (reads * 1000) / readsPerSecond;
   const stopped = (): boolean => leading.aborted;
+  const isDue = ({ lastAt }: Requeue): boolean => lastAt + resyncMs <= clock.now();
   while (!stopped()) {
-    const due = [...reconciler.schedules].filter(([, { lastPassAt }]) => lastPassAt + resyncMs <= Date.now());
+    const due = [...sources].filter(([, { requeue }]) => isDue(requeue));
     let counted = metrics.reads;
-    for (const [id, schedule] of due.sort(([, a], [, b]) => a.lastPassAt - b.lastPassAt)) {
-      if (schedule.lastPassAt + resyncMs > Date.now() || stopped()) continue;
-      reconciler.invalidate(id);
+    for (const [id, { requeue }] of due.sort(([, a], [, b]) => a.requeue.lastAt - b.requeue.lastAt)) {
+      if (!isDue(requeue) || stopped()) continue;
       enqueue(id);
-      await sleep(systemClock, timeFor(TYPICAL_READS), leading);
+      await sleep(clock, timeFor(TYPICAL_READS), leading);
       const beyond = metrics.reads - counted - TYPICAL_READS;
       counted = metrics.reads;
-      if (beyond > 0) await sleep(systemClock, Math.min(timeFor(beyond), resyncMs), leading);
+      if (beyond > 0) await sleep(clock, Math.min(timeFor(beyond), resyncMs), leading);
     }
-    await sleep(systemClock, Math.min(IDLE_MS, resyncMs), leading);
+    await sleep(clock, Math.min(IDLE_MS, resyncMs), leading);
   }
 }

@@ -8,6 +8,7 @@ import { messageOf } from '../model/text.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { systemClock } from '../runtime/clock.ts';
 import type { Log } from '../telemetry/log.ts';
 import {
   kindFor,
@@ -46,7 +47,7 @@ interface Served {
 export class ReportWriter {
   readonly #wanted = new Map<string, { resource: Resource; findings: Finding[] }>();
   readonly #served = new Map<ReportKind, Served>();
-  readonly #queue = new WorkQueue(WORKERS, (id) => this.#reconcile(id));
+  readonly #queue = new WorkQueue({ workers: WORKERS, clock: systemClock }, (id) => this.#reconcile(id));
   #choice = '';
 
   /** Create it only after every object has been evaluated: it deletes each report of ours that `set` has not named. */

@@ -1,7 +1,7 @@
 // The flags that `agent` and `plan` share. Each also reads LBWARDEN_<FLAG>, so `plan` in the agent's pod needs none.
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import type { CloudSettings } from '../agent/clouds.ts';
-import type { SourceSettings } from '../agent/sources/description.ts';
+import type { AgentSettings } from '../agent/request.ts';
 import { commaList } from '../model/service-options.ts';
 
 export interface AgentOptions {
@@ -49,7 +49,7 @@ export function addAgentOptions(command: Command): Command {
   return command;
 }
 
-export function sourceSettings(options: AgentOptions): SourceSettings {
+export function sourceSettings(options: AgentOptions): AgentSettings {
   const { installation = '', writeNamespaces = [], ibmRegion, ibmSubnets = [], ibmResourceGroup } = options;
   if (writeNamespaces.length > 0 && !installation) {
     throw new Error('--write-namespaces needs --installation, a name that is unique in the cloud account');
@@ -57,7 +57,7 @@ export function sourceSettings(options: AgentOptions): SourceSettings {
   return {
     installation,
     writeNamespaces,
-    home: { region: ibmRegion, subnets: ibmSubnets, resourceGroup: ibmResourceGroup },
+    defaultNetwork: { region: ibmRegion, subnets: ibmSubnets, resourceGroup: ibmResourceGroup },
   };
 }
 

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { SOURCE_KINDS } from '../desired/sources.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
 
 export interface SourceArgument {
@@ -6,8 +7,8 @@ export interface SourceArgument {
   name: string;
 }
 
-const { IBMPowerVSCluster, IBMVPCCluster, AWSCluster, HostedControlPlane, Service } = KINDS;
-export const SOURCES = [IBMPowerVSCluster, IBMVPCCluster, AWSCluster, HostedControlPlane, Service];
+const { HostedControlPlane, Service } = KINDS;
+export const SOURCES = Object.values(KINDS).filter(({ kind }) => SOURCE_KINDS.has(kind));
 const SHORT_NAMES = new Map([
   ['hcp', HostedControlPlane],
   ['svc', Service],

@@ -11,7 +11,7 @@ import type {
   PoolSpec,
   Route,
   Site,
-  Summary,
+  LoadBalancerInfo,
 } from './load-balancer.ts';
 
 /** One write to an existing load balancer. Pools go by name and listeners by port: a plan is made before ids exist. */
@@ -21,6 +21,7 @@ export type Edit =
   | { action: 'delete-pool'; pool: string }
   | { action: 'add-member'; pool: string; member: Member }
   | { action: 'remove-member'; pool: string; member: Member }
+  | { action: 'swap-member'; pool: string; old: Member; member: Member }
   | { action: 'replace-members'; pool: string; members: Member[] }
   | { action: 'create-listener'; listener: ListenerSpec }
   | { action: 'update-listener'; listener: Omit<ListenerSpec, 'routes'> }
@@ -30,7 +31,7 @@ export type Edit =
   | { action: 'add-rule'; groupId: string; rule: FirewallRule }
   | { action: 'remove-rule'; groupId: string; id: string; rule: FirewallRule }
   | { action: 'set-subnets'; subnetIds: string[] }
-  | { action: 'attach-security-group'; groupId: string }
+  | { action: 'attach-security-group'; groupId: string; replaces?: string }
   | { action: 'detach-security-group'; groupId: string }
   | { action: 'set-attributes'; attributes: Attributes }
   | { action: 'set-tags'; tags: Attributes }
@@ -43,7 +44,7 @@ export interface Creation {
   mark: string;
 }
 
-export type Change = Creation | Edit;
+export type Change = Creation | Edit | { action: 'delete-leftover'; leftover: Leftover };
 
 /**
  * One region of one cloud. A read that fails throws; it never returns "nothing".
@@ -53,18 +54,21 @@ export type Change = Creation | Edit;
  */
 export interface CloudDriver {
   /** Undefined once it is gone. */
-  get(id: string): Promise<Summary | undefined>;
-  read(summary: Summary): Promise<ActualLoadBalancer>;
+  get(id: string): Promise<LoadBalancerInfo | undefined>;
+  read(info: LoadBalancerInfo): Promise<ActualLoadBalancer>;
   /** The load balancers with a mark that starts with `prefix`. */
-  findMarked(prefix: string, notBefore: number): Promise<Summary[]>;
-  /** The load balancer that holds this name where we would create ours, or that answers to this host name. */
-  findRival(wanted: { name: string; site: Site; hostname?: string }, notBefore: number): Promise<Summary | undefined>;
+  findMarked(prefix: string, notBefore: number): Promise<LoadBalancerInfo[]>;
+  /** The load balancer that has this name in this VPC, or that answers to this host name. */
+  findRival(
+    wanted: { name?: string; vpcId?: string; hostname?: string },
+    notBefore: number,
+  ): Promise<LoadBalancerInfo | undefined>;
   /** Resources with such a mark whose load balancer is gone, or was never made. */
   findLeftovers(prefix: string, notBefore: number): Promise<Leftover[]>;
-  /** Throws a CloudError of kind `refused` when a name leads nowhere. */
-  locate(placement: Placement): Promise<Site>;
+  /** Throws a CloudError of kind `refused` when a name matches nothing. `current` settles a choice of subnets. */
+  locate(placement: Placement, current?: LoadBalancerInfo): Promise<Site>;
   /** Makes it with its pools, members and listeners. Routes follow as edits. Safe to repeat after a crash. */
-  create(creation: Creation): Promise<Summary>;
+  create(creation: Creation): Promise<LoadBalancerInfo>;
   edit(target: ActualLoadBalancer, edit: Edit): Promise<void>;
   removeLeftover(leftover: Leftover): Promise<void>;
 }

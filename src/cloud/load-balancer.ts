@@ -34,7 +34,7 @@ export interface LoadBalancerSpec {
 }
 
 /** What one call tells of a load balancer. */
-export interface Summary {
+export interface LoadBalancerInfo {
   id: string;
   name: string;
   /** In IBM's words: active, failed, create_pending, update_pending, delete_pending, and any that it adds. */
@@ -94,7 +94,7 @@ export interface SecurityGroup {
   rules: ActualRule[];
 }
 
-export interface ActualLoadBalancer extends Summary {
+export interface ActualLoadBalancer extends LoadBalancerInfo {
   pools: ActualPool[];
   listeners: ActualListener[];
   /** Empty where the cloud does not show them, or where none filters the traffic. */

@@ -26,3 +26,8 @@ export function markOf(prefix: string, slot: string): string {
 export function isMark(text: string): boolean {
   return MARK.test(text);
 }
+
+/** The part of a mark, or of a source's prefix, that tells the installation. */
+export function installationPartOf(mark: string): string | undefined {
+  return mark.split('-')[1];
+}

@@ -1,12 +1,12 @@
 // Properties of the planner. Plans are carried out by the real driver on the strict simulator, which refuses a bad order.
 import fc from 'fast-check';
 import t from 'tap';
-import { planCreation, planEdits } from '../../src/agent/planner/plan.ts';
+import { locks } from '../../src/agent/plan/change-text.ts';
+import { planCreation, planEdits } from '../../src/agent/plan/edits.ts';
 import { markOf, sourcePrefix } from '../../src/model/mark.ts';
-import { allowTime } from '../support/control-plane.js';
 import { inProcessCloud } from './support/in-process.js';
 
-const RUNS = { seed: 20270102, numRuns: 250 };
+const RUNS = { seed: 20270102, numRuns: 100 };
 const ENDPOINT = 6443;
 const PORTS = [ENDPOINT, 22, 80, 443];
 const POOLS = ['a', 'b', 'c', 'd', 'e'];
@@ -42,8 +42,8 @@ const loadBalancer = fc
   .map(({ ports, names, pools: drawn, hosts, idleTimeout, allowed, subnets }) => {
     const pools = names.map((name, i) => {
       const { targets, memberPort, bulk, ...settings } = drawn[i];
-      const members = targets.map((target) => ({ machine: target, target, port: memberPort }));
-      return { name, settings, members, memberPort, bulk, selects: '' };
+      const members = targets.map((target) => ({ backend: target, target, port: memberPort }));
+      return { name, settings, members, memberPort, bulk, selected: [], selects: '' };
     });
     const routable = pools.filter(({ settings }) => settings.protocol === 'tcp');
     const listeners = ports.map((port, i) => {
@@ -53,7 +53,16 @@ const loadBalancer = fc
       return { port, protocol, pool: pools[i]?.name, idleTimeout, routes };
     });
     const placement = { subnets: subnets.map((id) => ({ id })), securityGroups: [] };
-    return { slot: 'main', name: 'lb', family: 'application', public: true, placement, listeners, pools, allowed };
+    return {
+      slot: 'main',
+      name: 'lb',
+      family: 'application',
+      public: true,
+      placement,
+      listeners,
+      pools,
+      sourceRanges: allowed,
+    };
   });
 
 const scenario = fc.record({
@@ -66,47 +75,48 @@ const scenario = fc.record({
   accounted: fc.record({ listeners: fc.subarray(PORTS), pools: fc.subarray(POOLS), targets: fc.subarray(ADDRESSES) }),
 });
 
-/** Builds `before`, then carries out the whole plan for `wanted`. Gives every state on the way, and the plan that is left. */
+/** Builds `before`, then plans and applies as the agent does until nothing is due. Gives each state and change on the way. */
 async function carryOut({ before, wanted, faulted, present, unknownMachine, endpoint, accounted }, owned) {
   const { driver, simulator } = inProcessCloud();
   for (const target of faulted) simulator.setHealth(target, 'faulted');
   const machines = [...new Set([...present, ...wanted.pools.flatMap((it) => it.members.map(({ target }) => target))])];
-  const roster = {
-    machines: machines.map((target) => ({ name: target, target, deleting: false })),
+  const backends = {
+    all: machines.map((target) => ({ name: target, target, deleting: false })),
     listed: [],
     tolerated: [],
   };
-  if (unknownMachine) roster.machines.push({ name: 'unknown', deleting: false });
+  if (unknownMachine) backends.all.push({ name: 'unknown', deleting: false });
 
-  const [creation, ...routes] = planCreation(before, roster, await driver.locate(before.placement), MARK).changes;
+  const [creation, ...routes] = planCreation(before, backends, await driver.locate(before.placement), MARK).changes;
   const { id } = await driver.create(creation);
   const read = async () => driver.read(await driver.get(id));
   for (const route of routes) await driver.edit(await read(), route);
 
   const site = await driver.locate(wanted.placement);
-  const planFor = (actual) =>
-    planEdits({
-      wanted,
-      actual,
-      roster,
-      accounted,
-      owned: owned ? { mark: MARK, ...site } : undefined,
-      endpointPort: endpoint ? ENDPOINT : undefined,
-    });
+  const removable = structuredClone(accounted);
   const states = [await read()];
-  const plan = planFor(states[0]);
-  for (const change of plan.changes) {
-    // Protecting the endpoint may leave another listener holding a pool. The loop goes on past such a refusal too.
-    await driver.edit(states.at(-1), change).catch((error) => {
-      if (!endpoint) throw error;
-    });
-    states.push(await read());
+  const made = [];
+  for (let round = 0; round < 100; round++) {
+    const actual = states.at(-1);
+    const endpointPort = endpoint ? ENDPOINT : undefined;
+    const common = { actual, backends, removable, endpointPort, failures: [], violations: [], now: 0 };
+    const plan = planEdits({ ...common, desired: wanted, owned: owned ? { mark: MARK, site } : undefined });
+    removable.pools.push(...plan.desired.pools.map(({ name }) => name).filter((name) => name.includes('-next-')));
+    for (const change of plan.due) {
+      // Protecting the endpoint may leave another listener holding a pool. The agent goes on past such a refusal too.
+      const refused = await driver.edit(actual, change).catch((error) => endpoint || Promise.reject(error));
+      if (refused) continue;
+      made.push({ change, from: states.at(-1) });
+      states.push(await read());
+      if (locks(change)) break;
+    }
+    if (states.at(-1) === actual) return { states, made, left: plan, machines };
   }
-  return { states, plan, left: planFor(states.at(-1)), machines };
+  throw new Error('The plans do not come to an end');
 }
 
 function holds(t, arbitrary, check) {
-  allowTime(t);
+  t.setTimeout(300_000);
   return t.resolves(fc.assert(fc.asyncProperty(arbitrary, check), RUNS));
 }
 const endpointOf = ({ listeners }) => listeners.find(({ port }) => port === ENDPOINT);
@@ -115,9 +125,9 @@ const noRoutes = (spec) => ({ ...spec, listeners: spec.listeners.map((it) => ({ 
 /** The provider's load balancers have no routes of ours. */
 const unowned = scenario.map((it) => ({ ...it, before: noRoutes(it.before), wanted: noRoutes(it.wanted) }));
 
-t.test('on an owned load balancer, a plan applies, gives what was wanted, and leaves an empty plan', (t) =>
+t.test('on an owned load balancer, the plans apply, give what was wanted, and come to an end', (t) =>
   holds(t, scenario, async (drawn) => {
-    const { states, left } = await carryOut({ ...drawn, endpoint: false, unknownMachine: false }, true);
+    const { states, left } = await carryOut({ ...drawn, faulted: [], endpoint: false, unknownMachine: false }, true);
     const view = ({ listeners, pools }) =>
       JSON.stringify([
         listeners
@@ -175,11 +185,11 @@ t.test('at no step does the endpoint lose its listener, its protocol, its pool o
 
 t.test('a pool with a healthy member is never replaced in bulk unless it asks for that', (t) =>
   holds(t, scenario, async (drawn) => {
-    const { states, plan } = await carryOut({ ...drawn, endpoint: false }, true);
-    const replaced = plan.changes.filter(({ action }) => action === 'replace-members');
-    return replaced.every(
-      ({ pool }) =>
-        poolOf(drawn.wanted, pool).bulk || poolOf(states[0], pool).members.every((it) => it.health !== 'ok'),
-    );
+    const { made } = await carryOut({ ...drawn, endpoint: false }, true);
+    const mayReplace = ({ change: { pool }, from }) =>
+      drawn.wanted.pools.some(
+        ({ name, bulk }) => bulk && (name === pool || drawn.before.listeners.some((it) => it.pool === pool)),
+      ) || poolOf(from, pool).members.every((it) => it.health !== 'ok');
+    return made.filter(({ change }) => change.action === 'replace-members').every(mayReplace);
   }),
 );

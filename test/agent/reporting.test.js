@@ -1,7 +1,7 @@
 import t from 'tap';
-import { planMembers } from '../../src/agent/planner/members.ts';
+import { planMembers } from '../../src/agent/plan/members.ts';
+import { readyState } from '../../src/agent/status/conditions.ts';
 import { transitions } from '../../src/agent/status/events.ts';
-import { readyVerdict } from '../../src/agent/status/verdicts.ts';
 
 t.test('a note from the time of observing gets its Event once the source is managed, and only then', async (t) => {
   const note = { reason: 'MissingSecurityGroupRule', message: 'Traffic cannot pass' };
@@ -11,16 +11,28 @@ t.test('a note from the time of observing gets its Event once the source is mana
 });
 
 t.test('a pool that no node can fill is noted', async (t) => {
-  const input = { actual: { listeners: [] }, roster: { machines: [], tolerated: [] }, accounted: { targets: [] } };
-  const wanted = { name: 'tcp-80', members: [], memberPort: 30080, selects: 'nodes with a=b', frozen: 'no nodes' };
+  const pool = {
+    name: 'tcp-80',
+    members: [],
+    selected: [],
+    memberPort: 30080,
+    selects: 'nodes with a=b',
+    keepsMembers: 'no nodes',
+  };
+  const input = {
+    desired: { pools: [pool], listeners: [] },
+    actual: { listeners: [] },
+    backends: { all: [], tolerated: [] },
+    removable: { targets: [] },
+  };
   const notes = [];
-  planMembers(input, { name: 'tcp-80', members: [] }, wanted, notes);
+  planMembers(input, { name: 'tcp-80', members: [] }, notes);
   t.strictSame(notes, [{ reason: 'NoMembers', message: 'Pool tcp-80 is empty: there are no nodes with a=b' }]);
 });
 
 t.test('a load balancer of the wrong sort never turns a source ready, nor one that was ready unready', async (t) => {
   const problem = { reason: 'InvalidSpec', message: 'Load balancer web is public' };
-  const survey = [{ wanted: true, actual: { state: 'active' }, problem }];
-  t.strictSame(readyVerdict({}, survey, false), { status: 'False', ...problem });
-  t.equal(readyVerdict({}, survey, true).status, 'True');
+  const plans = [{ desired: {}, actual: { state: 'active' }, problem }];
+  t.strictSame(readyState({}, plans, false), { status: 'False', ...problem });
+  t.equal(readyState({}, plans, true).status, 'True');
 });

@@ -139,10 +139,16 @@ t.test("somebody else's load balancer or target group is never taken", async (t)
   const driver = newDriver();
   const creation = source('taken');
   await t.rejects(driver.create(creation), { kind: 'refused', message: /load balancer taken exists/ });
-  const rival = await driver.findRival({ name: 'taken', site: creation.site }, 0);
+  const rival = await driver.findRival({ name: 'taken', vpcId: creation.site.vpcId }, 0);
   t.strictSame(rival.marks, []);
-  t.same(await driver.findRival({ name: 'other', site: creation.site, hostname: DNSName.toUpperCase() }, 0), rival);
-  t.equal(await driver.findRival({ name: 'other', site: creation.site, hostname: 'api.example.com' }, 0), undefined);
+  t.same(
+    await driver.findRival({ name: 'other', vpcId: creation.site.vpcId, hostname: DNSName.toUpperCase() }, 0),
+    rival,
+  );
+  t.equal(
+    await driver.findRival({ name: 'other', vpcId: creation.site.vpcId, hostname: 'api.example.com' }, 0),
+    undefined,
+  );
   await t.rejects(driver.edit(await driver.read(rival), { action: 'delete-load-balancer' }), {
     message: /bears no mark/,
   });

@@ -86,8 +86,8 @@ t.test('a search reads every page', async (t) => {
   }
   const driver = await driverWith({ IBMCLOUD_APIKEY: 'key' });
   const site = await driver.locate(PLACEMENT);
-  for (const name of ['lb-0', 'lb-204']) t.match(await driver.findRival({ name, site }, 0), { name });
-  t.notOk(await driver.findRival({ name: 'lb-0', site: { vpcId: 'another' } }, 0), 'a name is taken only in its VPC');
+  for (const name of ['lb-0', 'lb-204']) t.match(await driver.findRival({ name, vpcId: site.vpcId }, 0), { name });
+  t.notOk(await driver.findRival({ name: 'lb-0', vpcId: 'another' }, 0), 'a name is taken only in its VPC');
 });
 
 t.test("a gateway's error page is a failed read", async (t) => {

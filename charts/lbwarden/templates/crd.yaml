@@ -28,9 +28,11 @@ spec:
       additionalPrinterColumns:
         - {name: Mode, type: string, jsonPath: .status.mode}
         - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Serving, type: string, jsonPath: '.status.conditions[?(@.type=="Serving")].status'}
         - {name: Synced, type: string, jsonPath: '.status.conditions[?(@.type=="Synced")].status'}
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Synced")].reason'}
         - {name: Active, type: string, jsonPath: .status.active}
+        - {name: Healthy, type: string, jsonPath: .status.healthy}
         - {name: Changes, type: integer, jsonPath: .status.pendingChanges}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         - {name: Hostname, type: string, priority: 1, jsonPath: '.status.loadBalancers[0].hostname'}
@@ -59,12 +61,15 @@ spec:
                 region:
                   description: Where the load balancers that the agent owns are.
                   type: string
+                retain:
+                  description: The deletion policy is retain. A HostedCluster that says so may be deleted before its control plane.
+                  type: boolean
                 targets:
                   description: Addresses and instance ids that this cluster's machines have, or had and left in a pool.
                   type: array
                   items: {type: string}
                 loadBalancers:
-                  description: The load balancers that the agent manages or owns.
+                  description: The source's load balancers. An entry is also its claim against a source that names one later.
                   type: array
                   items:
                     type: object
@@ -92,8 +97,14 @@ spec:
                 active:
                   description: Active load balancers out of all that the spec implies.
                   type: string
+                healthy:
+                  description: Healthy and wanted members of the pool that has the fewest healthy ones.
+                  type: string
+                sourceGeneration:
+                  description: The generation of the source that this status describes. A Service has none.
+                  type: integer
                 fingerprint:
-                  description: A hash of the wanted state that this status describes.
+                  description: A hash of the desired state that this status describes.
                   type: string
                 conditions:
                   type: array
@@ -108,15 +119,32 @@ spec:
                       reason: {type: string}
                       message: {type: string}
                       lastTransitionTime: {type: string, format: date-time}
+                      observedGeneration: {type: integer}
                 pendingChanges:
-                  description: How many writes the cloud is away from the spec.
+                  description: How many changes are still to be made in the cloud.
                   type: integer
                 changes:
-                  description: The first of those writes, in order.
+                  description: The first of those changes, in order.
                   type: array
                   items: {type: string}
+                failedChanges:
+                  description: Changes that the cloud has refused or failed. The planner, and `lbwarden plan`, take them into account.
+                  type: array
+                  items:
+                    type: object
+                    required: [slot, action, change, message, code, attempts]
+                    properties:
+                      slot: {type: string}
+                      action: {type: string}
+                      change: {type: string}
+                      message: {type: string}
+                      code:
+                        description: The HTTP status of the last try.
+                        type: integer
+                      attempts: {type: integer}
+                      retryAfter: {type: string, format: date-time}
                 notes:
-                  description: What the agent sees and leaves alone, such as strays, missing rules and faulted pools.
+                  description: What the agent sees and leaves alone, such as strays, missing rules and faulted pools. The worst comes first.
                   type: array
                   items:
                     type: object
@@ -139,6 +167,7 @@ spec:
                     type: object
                     required: [name, state]
                     properties:
+                      slot: {type: string}
                       name: {type: string}
                       id: {type: string}
                       hostname: {type: string}
@@ -157,6 +186,17 @@ spec:
                             protocol: {type: string}
                             hostname: {type: string}
                             pool: {type: string}
+                            stray:
+                              description: It exists in the cloud and is not in the spec.
+                              type: boolean
+                            sourceRanges:
+                              description: The CIDR blocks and groups that the security groups admit. Absent where they cannot be read.
+                              type: array
+                              items: {type: string}
+                            serving:
+                              description: A permitted client can reach a healthy member. Absent without backends, and while health is unknown.
+                              type: boolean
+                            healthyMembers: {type: integer}
                             selects:
                               description: Which machines belong in the pool.
                               type: string

@@ -1,7 +1,7 @@
 // `lbwarden plan` for a person: like a diff.
 import colors from 'picocolors';
+import type { ListenerStatus } from '../../model/sync.ts';
 import { counted, printable } from '../../model/text.ts';
-import type { ListenerDetails } from '../status/details.ts';
 import type { Orphan } from './orphans.ts';
 import type { LoadBalancerPreview, SourcePreview } from './preview.ts';
 
@@ -22,12 +22,13 @@ export function renderPreview({ sources, orphans, writes }: Preview): string {
   return lines.map(([text, paint = String]) => paint(printable(text))).join('\n');
 }
 
-function sourceLines({ kind, namespace, name, mode, held, error, loadBalancers }: SourcePreview): Line[] {
+function sourceLines({ kind, namespace, name, mode, held, error, loadBalancers, leftovers }: SourcePreview): Line[] {
   return [
     [`${kind} ${namespace}/${name} (${mode})`, colors.bold],
     ...held.map((reason): Line => [`  ! ${reason}`, colors.yellow]),
     ...(error ? [[`  ! Not planned: ${error}`, colors.red] satisfies Line] : []),
     ...loadBalancers.flatMap(loadBalancerLines),
+    ...leftovers.map((text): Line => [`  - ${text}`, colors.red]),
     [''],
   ];
 }
@@ -37,7 +38,7 @@ function loadBalancerLines({ name, state, hostname, listeners = [], changes, not
   const cost = changes.length === 0 ? 'no changes' : counted(writes, 'write');
   return [
     [`  load balancer ${name} (${[state, hostname].filter(Boolean).join(', ')}): ${cost}`],
-    ...listeners.flatMap(listenerLines),
+    ...listeners.filter(({ stray }) => !stray).flatMap(listenerLines),
     ...changes.map(({ action, description }): Line => {
       if (/^(create|add|attach)-/.test(action)) return [`  + ${description}`, colors.green];
       if (/^(delete|remove|detach)-/.test(action)) return [`  - ${description}`, colors.red];
@@ -47,7 +48,7 @@ function loadBalancerLines({ name, state, hostname, listeners = [], changes, not
   ];
 }
 
-function listenerLines({ port, protocol, hostname, pool, selects, machines = [] }: ListenerDetails): Line[] {
+function listenerLines({ port, protocol, hostname, pool, selects, machines = [] }: ListenerStatus): Line[] {
   const head = `    listener ${port}/${protocol}${hostname ? ` for ${hostname}` : ''}`;
   if (!pool) return [[`${head}: no pool`]];
   return [

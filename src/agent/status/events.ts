@@ -1,33 +1,48 @@
-import type { KubeClient } from '../../kube/client.ts';
-import type { Meta } from '../../model/meta.ts';
-import { messageOf } from '../../model/text.ts';
-import type { Log } from '../../telemetry/log.ts';
-import type { Reason } from '../sources/description.ts';
-import { conditionOf } from './conditions.ts';
-import type { SyncStatus } from './sync-store.ts';
+// The Events that a reconcile gives its source. Pure.
+import { conditionOf, type Reason, type SyncStatus } from '../../model/sync.ts';
+import { counted } from '../../model/text.ts';
+import { changeText } from '../plan/change-text.ts';
+import type { ChangeResult } from '../plan/failures.ts';
 
 export interface SourceEvent extends Reason {
   type: 'Normal' | 'Warning';
 }
 
-/** The limit of the events API. */
-const LONGEST_MESSAGE = 1024;
-/** Past this, the LoadBalancerSync tells the rest. */
-const MOST_NOTES = 5;
+/** Past this many notes or writes of one reconcile, the LoadBalancerSync and the log tell the rest. */
+const MOST_EVENTS = 5;
 /** Steps on the way, which are nobody's fault. */
 const EXPECTED = new Set(['Synced', 'Syncing', 'Deleting', 'Paused', 'Waiting', 'Creating', 'Pending', 'Missing']);
 
+export function writeEvents(results: ChangeResult[]): SourceEvent[] {
+  const writes = results.filter(({ error }) => !error).map(({ name, change }) => `${name}: ${changeText(change)}`);
+  const earlier = writes.length - MOST_EVENTS;
+  const messages =
+    earlier > 0 ? [`${counted(earlier, 'security group rule')} changed`, ...writes.slice(earlier)] : writes;
+  // A refusal means that somebody else uses it, which waiting will not change and which must not block a deletion.
+  const leftovers = results.flatMap(({ change, error }): SourceEvent[] => {
+    if (change.action !== 'delete-leftover' || error?.kind !== 'refused') return [];
+    const { type, name, id } = change.leftover;
+    return [
+      {
+        type: 'Warning',
+        reason: 'Leftover',
+        message: `The ${type} ${name} (${id}) is left over; delete it by hand. ${error.message}`,
+      },
+    ];
+  });
+  return [...messages.map((message): SourceEvent => ({ type: 'Normal', reason: 'CloudWrite', message })), ...leftovers];
+}
+
 /** Only what is new against the stored status, so that a source at rest gets none. */
 export function transitions(before: SyncStatus | undefined, now: SyncStatus): SourceEvent[] {
-  const events: SourceEvent[] = [];
-  const wasReady = conditionOf(before?.conditions, 'Ready')?.status === 'True';
-  const ready = conditionOf(now.conditions, 'Ready');
-  if (ready && wasReady !== (ready.status === 'True')) {
-    const [type, reason] = wasReady
-      ? (['Warning', 'LoadBalancersNotActive'] as const)
-      : (['Normal', 'LoadBalancersActive'] as const);
-    events.push({ type, reason, message: ready.message });
-  }
+  const flip = (type: string, whenTrue: string, whenFalse: string): SourceEvent[] => {
+    const wasTrue = conditionOf(before?.conditions, type)?.status === 'True';
+    const condition = conditionOf(now.conditions, type);
+    if (!condition || wasTrue === (condition.status === 'True')) return [];
+    return [
+      { type: wasTrue ? 'Warning' : 'Normal', reason: wasTrue ? whenFalse : whenTrue, message: condition.message },
+    ];
+  };
   const synced = conditionOf(now.conditions, 'Synced');
   // No Event went out for what was noted while the source was only observed.
   const told = before?.mode === 'observe' ? [] : (before?.notes ?? []);
@@ -37,26 +52,8 @@ export function transitions(before: SyncStatus | undefined, now: SyncStatus): So
     notes.unshift(synced);
   }
   return [
-    ...events,
-    ...notes.slice(0, MOST_NOTES).map(({ reason, message }): SourceEvent => ({ type: 'Warning', reason, message })),
+    ...flip('Ready', 'LoadBalancersActive', 'LoadBalancersNotActive'),
+    ...(synced?.reason === 'Deleting' ? [] : flip('Serving', 'Serving', 'NotServing')),
+    ...notes.slice(0, MOST_EVENTS).map(({ reason, message }): SourceEvent => ({ type: 'Warning', reason, message })),
   ];
-}
-
-/** Never fails: nothing waits on an Event. */
-export async function emit(client: KubeClient, log: Log, source: Meta, event: SourceEvent): Promise<void> {
-  const { apiVersion, kind, namespace, name, uid } = source;
-  const time = new Date().toISOString();
-  const object = {
-    metadata: { generateName: 'lbwarden-' },
-    involvedObject: { apiVersion, kind, namespace, name, uid },
-    source: { component: 'lbwarden' },
-    firstTimestamp: time,
-    lastTimestamp: time,
-    count: 1,
-    ...event,
-    message: event.message.slice(0, LONGEST_MESSAGE),
-  };
-  await client.create({ apiVersion: 'v1', plural: 'events', namespace }, object).catch((error: unknown) => {
-    log.debug({ error: messageOf(error) }, 'cannot write an Event');
-  });
 }

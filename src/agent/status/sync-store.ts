@@ -1,37 +1,18 @@
-// Reads and writes LoadBalancerSync objects, and writes only what has changed.
+// A cache of the LoadBalancerSyncs that writes through, and only what has changed.
 import { isDeepStrictEqual } from 'node:util';
-import { digest } from '../../model/mark.ts';
 import { hasStatus, type KubeClient, type Ref } from '../../kube/client.ts';
 import type { Meta } from '../../model/meta.ts';
 import type { KubeObject, ObjectKey } from '../../model/object.ts';
-import type { Ledger } from '../ledger.ts';
-import type { Mode } from '../sources/description.ts';
-import type { Condition } from './conditions.ts';
-import type { Details } from './details.ts';
+import {
+  SYNC_API_VERSION,
+  SYNC_KIND,
+  syncName,
+  type LoadBalancerSync,
+  type ManagedResources,
+  type SyncStatus,
+} from '../../model/sync.ts';
 
-export const SYNC_KIND = { group: 'lbwarden.dev', kind: 'LoadBalancerSync', plural: 'loadbalancersyncs' };
-const SYNC_REF = { apiVersion: 'lbwarden.dev/v1alpha1', plural: SYNC_KIND.plural };
-const LONGEST_NAME = 253;
-
-export interface SyncStatus extends Partial<Details> {
-  mode: Mode;
-  fingerprint?: string;
-  conditions: Condition[];
-}
-
-export interface LoadBalancerSync extends KubeObject {
-  spec: Ledger & { source: { kind: string; name: string } };
-  status?: SyncStatus;
-}
-
-export function syncName({ kind, name }: ObjectKey): string {
-  const whole = `${kind.toLowerCase()}-${name}`;
-  return whole.length <= LONGEST_NAME ? whole : whole.slice(0, LONGEST_NAME - 16) + digest([whole], 16);
-}
-
-export function sourceOf({ metadata, spec }: LoadBalancerSync): ObjectKey {
-  return { kind: spec.source.kind, namespace: metadata.namespace ?? '', name: spec.source.name };
-}
+const SYNC_REF = { apiVersion: SYNC_API_VERSION, plural: SYNC_KIND.plural };
 
 /** As the API server would store it: with no undefined field. */
 function asStored<T>(value: T): T {
@@ -41,13 +22,16 @@ function asStored<T>(value: T): T {
 export class SyncStore {
   readonly #objects = new Map<string, LoadBalancerSync>();
 
-  constructor(private readonly client: KubeClient) {}
+  constructor(
+    private readonly client: KubeClient,
+    private readonly onChange: (now: LoadBalancerSync | undefined, before: LoadBalancerSync | undefined) => void,
+  ) {}
 
   get(source: ObjectKey): LoadBalancerSync | undefined {
     return this.#objects.get(`${source.namespace}/${syncName(source)}`);
   }
 
-  ledgerOf(source: ObjectKey): Ledger {
+  managedBy(source: ObjectKey): ManagedResources {
     return this.get(source)?.spec ?? {};
   }
 
@@ -55,25 +39,31 @@ export class SyncStore {
     return [...this.#objects.values()];
   }
 
-  /** The watch may deliver a version older than the reply to our own write. Returns whether this one is news. */
+  /** The watch may deliver a version older than the reply to our own write. Returns whether this one is new. */
   put(object: KubeObject): boolean {
     const { namespace = '', name = '', resourceVersion, uid } = object.metadata;
-    const known = this.#objects.get(`${namespace}/${name}`)?.metadata;
-    if (known && known.uid === uid && Number(known.resourceVersion) >= Number(resourceVersion)) return false;
-    const slim = { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-    this.#objects.set(`${namespace}/${name}`, slim as LoadBalancerSync);
+    const known = this.#objects.get(`${namespace}/${name}`);
+    if (known && known.metadata.uid === uid && Number(known.metadata.resourceVersion) >= Number(resourceVersion))
+      return false;
+    const slim = { ...object, metadata: { ...object.metadata, managedFields: undefined } } as LoadBalancerSync;
+    this.#objects.set(`${namespace}/${name}`, slim);
+    this.onChange(slim, known);
     return true;
   }
 
   forget({ namespace, name }: Pick<ObjectKey, 'namespace' | 'name'>): LoadBalancerSync | undefined {
     const known = this.#objects.get(`${namespace}/${name}`);
     this.#objects.delete(`${namespace}/${name}`);
+    this.onChange(undefined, known);
     return known;
   }
 
-  async saveLedger(source: Meta, { region, targets, loadBalancers }: Ledger): Promise<LoadBalancerSync> {
+  async saveManaged(
+    source: Meta,
+    { region, targets, loadBalancers, retain }: ManagedResources,
+  ): Promise<LoadBalancerSync> {
     const { apiVersion, kind, namespace, name, uid } = source;
-    const spec = asStored({ source: { kind, name }, region, targets, loadBalancers });
+    const spec = asStored({ source: { kind, name }, region, targets, loadBalancers, retain });
     const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
     const known = this.get(source);
     if (known?.metadata.ownerReferences?.[0]?.uid === uid && isDeepStrictEqual(known.spec, spec)) return known;
@@ -84,8 +74,13 @@ export class SyncStore {
     );
   }
 
-  async save(source: Meta, ledger: Ledger, status: SyncStatus): Promise<void> {
-    const saved = await this.saveLedger(source, ledger);
+  async save(source: Meta, managed: ManagedResources, given: SyncStatus): Promise<void> {
+    const saved = await this.saveManaged(source, managed);
+    const observedGeneration = saved.metadata.generation;
+    const status = {
+      ...given,
+      conditions: given.conditions.map((condition) => ({ ...condition, observedGeneration })),
+    };
     if (isDeepStrictEqual(saved.status, asStored(status))) return;
     const patch = [{ op: 'add', path: '/status', value: status }];
     await this.#write(source, (ref) => this.client.patch(ref, patch, { subresource: 'status' }));

@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
 import { hasIbmCredentials, NO_CREDENTIALS, openClouds } from '../../agent/clouds.ts';
-import { runSyncLoop } from '../../agent/loop.ts';
+import { runController } from '../../agent/controller.ts';
 import { AgentMetrics } from '../../agent/metrics.ts';
 import { AUDITED_KINDS, runBackgroundAudit } from '../../audit/background.ts';
 import { connect } from '../../kube/connect.ts';
 import { watchInventory } from '../../kube/inventory-cache.ts';
 import { runAsLeader } from '../../kube/lease.ts';
+import { ENDPOINT_SLICE } from '../../model/kinds.ts';
+import { systemClock } from '../../runtime/clock.ts';
 import { keepHeapSmall } from '../../telemetry/heap.ts';
 import { createLog } from '../../telemetry/log.ts';
 import { serveProbes } from '../../telemetry/probes.ts';
@@ -65,10 +67,10 @@ async function run(flags: Flags): Promise<void> {
   // Each term starts with empty caches: another leader may have changed anything in between.
   await runAsLeader({ client, ...lease, identity: `${hostname()}_${randomUUID()}`, log, signal }, async (leading) => {
     const clouds = await openClouds(cloudSettings(flags), (cloud) => metrics.observer(cloud), leading);
-    const cache = watchInventory({ client, kinds: AUDITED_KINDS, log, signal: leading });
+    const cache = watchInventory({ client, kinds: [...AUDITED_KINDS, ENDPOINT_SLICE], log, signal: leading });
     metrics.leader.set(1);
     await Promise.all([
-      runSyncLoop({ client, cache, clouds, settings, metrics, log, leading, ...pace }),
+      runController({ client, cache, clock: systemClock, clouds, settings, metrics, log, leading, ...pace }),
       runBackgroundAudit({
         client,
         cache,

@@ -36,8 +36,8 @@ async function run(named: SourceArgument | undefined, given: Flags, command: Com
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace);
   const settings = sourceSettings(flags);
   const clouds = await openClouds(cloudSettings(flags), () => () => undefined);
-  const fleet = await readFleet(connection.client, settings);
-  const shown = fleet.sources.filter(
+  const fleet = await readFleet(connection.client, { settings }, Date.now());
+  const shown = fleet.requests.filter(
     ({ source }) =>
       (namespace === undefined || source.namespace === namespace) &&
       (!named || (source.kind === named.kind.kind && source.name === named.name)),
@@ -46,17 +46,17 @@ async function run(named: SourceArgument | undefined, given: Flags, command: Com
     const where = namespace ? ` in namespace ${namespace}` : '';
     throw new Error(`there is no ${named.kind.kind} ${named.name}${where} that the agent acts on`);
   }
-  if (!settings.installation && shown.some(({ description }) => description.asked === 'own')) {
+  if (!settings.installation && shown.some(({ desired }) => desired.mode === 'own')) {
     throw new Error("pass the agent's --installation: without it, an owned load balancer cannot be recognised");
   }
 
   const sources: SourcePreview[] = [];
   for (const source of shown) sources.push(await previewSource(fleet, clouds, source));
-  const homes: Place[] = [
-    { cloud: 'ibm', region: settings.home.region },
+  const regions: Place[] = [
+    { cloud: 'ibm', region: settings.defaultNetwork.region },
     { cloud: 'aws', region: process.env.AWS_REGION },
   ];
-  const orphans = named || !settings.installation ? [] : await findOrphans(fleet, clouds, homes);
+  const orphans = named || !settings.installation ? [] : await findOrphans(fleet, clouds, regions);
   const preview = { sources, orphans, writes: sources.reduce((sum, { writes }) => sum + writes, 0) };
   console.log(flags.output === 'json' ? JSON.stringify(preview, undefined, 2) : renderPreview(preview));
   const unplanned = sources.filter(({ error }) => error).length;

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { isAwsRegion } from '../../model/hostname.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import type { CallObserver } from '../driver.ts';
 import { AwsError, refusal, type SdkError } from './errors.ts';
 import { ProxyAgent } from './proxy-agent.ts';
@@ -13,6 +14,7 @@ export const PAGE_SIZE = 400;
 export interface AwsOptions {
   region: string;
   observe: CallObserver;
+  clock?: Clock;
   /** For each call, from finding credentials to the reply's last byte. */
   timeoutMs?: number;
   /** Once it aborts, no further call goes out: one change may take several, and outlast a Lease. */

@@ -1,7 +1,7 @@
 // Each create looks first and checks the mark after: AWS also answers "created" when an equal resource was there.
 import type { Action } from '@aws-sdk/client-elastic-load-balancing-v2';
 import { CloudError, type Creation } from '../driver.ts';
-import type { Attributes, ListenerSpec, PoolSettings, PoolSpec, Summary } from '../load-balancer.ts';
+import type { Attributes, ListenerSpec, PoolSettings, PoolSpec, LoadBalancerInfo } from '../load-balancer.ts';
 import type { Api } from './api.ts';
 import { refusal } from './errors.ts';
 import { findLoadBalancer } from './load-balancers.ts';
@@ -85,7 +85,7 @@ export async function createListener(api: Api, parent: Parent, port: number, poo
   });
 }
 
-export async function createLoadBalancer(region: Region, { spec, site, mark }: Creation): Promise<Summary> {
+export async function createLoadBalancer(region: Region, { spec, site, mark }: Creation): Promise<LoadBalancerInfo> {
   const { api } = region;
   if (spec.family !== 'network') throw refusal('Only network load balancers are supported on AWS');
   checkUserTags(spec.tags ?? {});
@@ -103,15 +103,15 @@ export async function createLoadBalancer(region: Region, { spec, site, mark }: C
     });
     found = await findLoadBalancer(api, { Names: [spec.name] });
   }
-  const summary = owned(found, ({ marks }) => marks.includes(mark), `load balancer ${spec.name}`);
-  region.loadBalancers.remember(summary.id, mark);
-  await setAttributes(api, summary.id, spec.attributes);
-  const parent = { id: summary.id, vpcId: summary.vpcId, mark, tags };
-  const taken = new Set((await readListeners(api, summary.id)).map(({ Port }) => Port));
+  const info = owned(found, ({ marks }) => marks.includes(mark), `load balancer ${spec.name}`);
+  region.loadBalancers.remember(info.id, mark);
+  await setAttributes(api, info.id, spec.attributes);
+  const parent = { id: info.id, vpcId: info.vpcId, mark, tags };
+  const taken = new Set((await readListeners(api, info.id)).map(({ Port }) => Port));
   for (const pool of spec.pools) {
     const arn = await createPool(region, parent, pool);
     const missing = spec.listeners.filter((listener) => listener.pool === pool.name && !taken.has(listener.port));
     for (const { port } of missing) await createListener(api, parent, port, arn);
   }
-  return summary;
+  return info;
 }

@@ -1,5 +1,5 @@
 import type { CloudDriver } from '../driver.ts';
-import type { Leftover, Placement, Reference, Site, Summary } from '../load-balancer.ts';
+import type { Leftover, Placement, Reference, Site, LoadBalancerInfo } from '../load-balancer.ts';
 import type { Api, AwsOptions } from './api.ts';
 import { createLoadBalancer } from './create.ts';
 import { applyEdit, deleteTargetGroup } from './edit.ts';
@@ -45,16 +45,15 @@ export function createAwsDriver(options: AwsOptions): CloudDriver {
   const region = openRegion(options);
   const { api, loadBalancers, targetGroups } = region;
   // An id comes from a status that anyone may have written. What is no ARN of this region names nothing here.
-  const get = async (id: string): Promise<Summary | undefined> =>
+  const get = async (id: string): Promise<LoadBalancerInfo | undefined> =>
     LOAD_BALANCER_ARN.exec(id)?.[1] === options.region ? findLoadBalancer(api, { LoadBalancerArns: [id] }) : undefined;
   return {
     get,
-    read: (summary) => readLoadBalancer(region, summary),
-    findMarked: async (prefix, notBefore) =>
-      (await loadBalancers.find(prefix, notBefore)).map(({ summary }) => summary),
+    read: (info) => readLoadBalancer(region, info),
+    findMarked: async (prefix, notBefore) => (await loadBalancers.find(prefix, notBefore)).map(({ info }) => info),
     async findRival({ name, hostname }, notBefore) {
       // Names are unique in the region, whatever the VPC.
-      const namesake = await findLoadBalancer(api, { Names: [name] });
+      const namesake = name === undefined ? undefined : await findLoadBalancer(api, { Names: [name] });
       if (namesake !== undefined || !hostname) return namesake;
       const listed = await loadBalancers.listing.since(notBefore);
       const answering = listed.find((each) => each.hostname?.toLowerCase() === hostname.toLowerCase());

@@ -1,3 +1,4 @@
+import { memberKey } from '../../desired/load-balancer.ts';
 import type { Edit } from '../driver.ts';
 import type { ActualListener, ActualLoadBalancer, ActualPool, Attributes } from '../load-balancer.ts';
 import type { Api } from './api.ts';
@@ -54,6 +55,11 @@ async function editPool(api: Api, pool: ActualPool, edit: Extract<Edit, { pool: 
     }
     case 'remove-member':
       return deregister(api, pool.id, [edit.member]);
+    case 'swap-member':
+      return replaceMembers(api, pool, [
+        ...pool.members.filter((it) => memberKey(it) !== memberKey(edit.old)),
+        edit.member,
+      ]);
     case 'replace-members':
       return replaceMembers(api, pool, edit.members);
   }
@@ -94,8 +100,9 @@ export async function applyEdit(region: Region, target: ActualLoadBalancer, edit
       return api('setSubnets', { LoadBalancerArn, Subnets: edit.subnetIds });
     case 'attach-security-group':
     case 'detach-security-group': {
-      const SecurityGroups = target.securityGroupIds.filter((id) => id !== edit.groupId);
-      if (edit.action === 'attach-security-group') SecurityGroups.push(edit.groupId);
+      const attaches = edit.action === 'attach-security-group';
+      const others = target.securityGroupIds.filter((id) => id !== edit.groupId && !(attaches && id === edit.replaces));
+      const SecurityGroups = attaches ? [...others, edit.groupId] : others;
       return api('setSecurityGroups', { LoadBalancerArn, SecurityGroups });
     }
     case 'set-attributes':

@@ -1,6 +1,6 @@
 // Finds load balancers.
 import type { DescribeLoadBalancersInput, LoadBalancer } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { Attributes, Summary } from '../load-balancer.ts';
+import type { Attributes, LoadBalancerInfo } from '../load-balancer.ts';
 import { allPages, PAGE_SIZE, type Api } from './api.ts';
 import { unless } from './errors.ts';
 import type { Indexed } from './mark-index.ts';
@@ -8,7 +8,7 @@ import { markIn, readTags } from './tags.ts';
 
 const STATES: Record<string, string> = { provisioning: 'create_pending', active_impaired: 'active' };
 
-export function summaryOf(lb: LoadBalancer, tags: Attributes): Summary {
+export function summaryOf(lb: LoadBalancer, tags: Attributes): LoadBalancerInfo {
   const state = lb.State?.Code ?? 'provisioning';
   const zones = lb.AvailabilityZones ?? [];
   const mark = markIn(tags);
@@ -29,7 +29,10 @@ export function summaryOf(lb: LoadBalancer, tags: Attributes): Summary {
   };
 }
 
-export async function findLoadBalancer(api: Api, which: DescribeLoadBalancersInput): Promise<Summary | undefined> {
+export async function findLoadBalancer(
+  api: Api,
+  which: DescribeLoadBalancersInput,
+): Promise<LoadBalancerInfo | undefined> {
   const lb = (await unless(api('describeLoadBalancers', which), 'LoadBalancerNotFound'))?.LoadBalancers?.[0];
   if (!lb?.LoadBalancerArn) return undefined;
   const tags = (await readTags(api, [lb.LoadBalancerArn])).get(lb.LoadBalancerArn);

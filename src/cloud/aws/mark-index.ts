@@ -1,3 +1,4 @@
+import type { Clock } from '../../runtime/clock.ts';
 import { SharedListing } from '../shared-listing.ts';
 
 export interface Indexed {
@@ -15,10 +16,11 @@ export class MarkIndex<T extends { mark: string | undefined }> {
   readonly #seen = new Map<string, string>();
 
   constructor(
+    clock: Clock,
     list: () => Promise<Indexed[]>,
     private readonly readAfresh: (arn: string) => Promise<T | undefined>,
   ) {
-    this.listing = new SharedListing(list);
+    this.listing = new SharedListing(clock, list);
   }
 
   remember(arn: string, mark: string): void {

@@ -1,4 +1,5 @@
 import type { TargetDescription, TargetHealth } from '@aws-sdk/client-elastic-load-balancing-v2';
+import { memberKey } from '../../desired/load-balancer.ts';
 import type { ActualMember, ActualPool, Member } from '../load-balancer.ts';
 import type { Api } from './api.ts';
 import { hasCode, unless, type AwsError } from './errors.ts';
@@ -9,10 +10,6 @@ const HEALTH: Record<string, ActualMember['health']> = {
   unhealthy: 'faulted',
   'unhealthy.draining': 'faulted',
 };
-
-function idOf({ target, port }: Member): string {
-  return `${target}:${port}`;
-}
 
 function targetOf({ target, port }: Member): TargetDescription {
   return { Id: target, Port: port };
@@ -26,7 +23,7 @@ export async function readMembers(api: Api, arn: string, defaultPort = 0): Promi
   const { TargetHealthDescriptions = [] } = await api('describeTargetHealth', { TargetGroupArn: arn });
   return TargetHealthDescriptions.filter((each) => !hasLeft(each.TargetHealth)).map(({ Target, TargetHealth }) => {
     const member = { target: Target?.Id ?? '', port: Target?.Port ?? defaultPort };
-    return { ...member, id: idOf(member), health: HEALTH[TargetHealth?.State ?? ''] ?? 'unknown' };
+    return { ...member, id: memberKey(member), health: HEALTH[TargetHealth?.State ?? ''] ?? 'unknown' };
   });
 }
 
@@ -57,8 +54,8 @@ export async function deregister(api: Api, arn: string, members: Member[]): Prom
 /** Members that stay are not touched, so they keep their health and connections. */
 export async function replaceMembers(api: Api, pool: ActualPool, wanted: Member[]): Promise<void> {
   const without = (all: Member[], some: Member[]): Member[] => {
-    const ids = new Set(some.map(idOf));
-    return all.filter((member) => !ids.has(idOf(member)));
+    const ids = new Set(some.map(memberKey));
+    return all.filter((member) => !ids.has(memberKey(member)));
   };
   const refused = await register(api, pool.id, without(wanted, pool.members));
   await deregister(api, pool.id, without(pool.members, wanted));

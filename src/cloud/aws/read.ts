@@ -1,5 +1,5 @@
 import type { Listener } from '@aws-sdk/client-elastic-load-balancing-v2';
-import type { ActualListener, ActualLoadBalancer, ActualPool, Protocol, Summary } from '../load-balancer.ts';
+import type { ActualListener, ActualLoadBalancer, ActualPool, Protocol, LoadBalancerInfo } from '../load-balancer.ts';
 import { allPages, type Api } from './api.ts';
 import { readMembers } from './members.ts';
 import { monitorOf } from './monitor.ts';
@@ -45,27 +45,27 @@ async function readPool(api: Api, { arn, group }: TaggedGroup, name: string): Pr
 
 /** Ours, attached or not, and the foreign ones that are some listener's pool. */
 async function readPools(
-  { api, targetGroups }: Region,
-  summary: Summary,
+  { api, clock, targetGroups }: Region,
+  info: LoadBalancerInfo,
   listeners: Listener[],
 ): Promise<ActualPool[]> {
-  const [mark] = summary.marks;
+  const [mark] = info.marks;
   const inUse = new Set(listeners.flatMap((listener) => targetGroupOf(listener) ?? []));
-  const attached = await findTargetGroups(api, { LoadBalancerArn: summary.id });
+  const attached = await findTargetGroups(api, { LoadBalancerArn: info.id });
   // That list can lag behind the listeners.
   for (const arn of inUse) {
     if (attached.every((each) => each.arn !== arn))
       attached.push(...(await findTargetGroups(api, { TargetGroupArns: [arn] })));
   }
   const arns = attached.map(({ arn }) => arn);
-  const unattached = mark ? await targetGroups.find(mark, Date.now() - LISTING_MAX_AGE_MS, arns) : [];
+  const unattached = mark ? await targetGroups.find(mark, clock.now() - LISTING_MAX_AGE_MS, arns) : [];
   const pools: ActualPool[] = [];
   // AWS lists them in no order, and a plan should not change between two reads.
   const byPort = [...attached, ...unattached].sort((a, b) => (a.group.Port ?? 0) - (b.group.Port ?? 0));
   // In turn, as 50 at once would be throttled.
   for (const tagged of byPort) {
     const { arn, group, pool } = tagged;
-    if (mark && pool && tagged.mark === mark && group.VpcId === summary.vpcId) {
+    if (mark && pool && tagged.mark === mark && group.VpcId === info.vpcId) {
       targetGroups.remember(arn, mark);
       pools.push(await readPool(api, tagged, pool));
     } else if (inUse.has(arn)) {
@@ -77,14 +77,14 @@ async function readPools(
   return pools;
 }
 
-export async function readLoadBalancer(region: Region, summary: Summary): Promise<ActualLoadBalancer> {
+export async function readLoadBalancer(region: Region, info: LoadBalancerInfo): Promise<ActualLoadBalancer> {
   const { api } = region;
   const [listeners, { Attributes }, { TagDescriptions }] = await Promise.all([
-    readListeners(api, summary.id),
-    api('describeLoadBalancerAttributes', { LoadBalancerArn: summary.id }),
-    api('describeTags', { ResourceArns: [summary.id] }),
+    readListeners(api, info.id),
+    api('describeLoadBalancerAttributes', { LoadBalancerArn: info.id }),
+    api('describeTags', { ResourceArns: [info.id] }),
   ]);
-  const pools = await readPools(region, summary, listeners);
+  const pools = await readPools(region, info, listeners);
   const listenerOf = (listener: Listener): ActualListener => ({
     id: listener.ListenerArn ?? '',
     port: listener.Port ?? 0,
@@ -93,7 +93,7 @@ export async function readLoadBalancer(region: Region, summary: Summary): Promis
     routes: [],
   });
   return {
-    ...summary,
+    ...info,
     pools,
     listeners: listeners.map(listenerOf),
     securityGroups: [],

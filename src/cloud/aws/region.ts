@@ -1,4 +1,5 @@
-import type { Summary } from '../load-balancer.ts';
+import type { LoadBalancerInfo } from '../load-balancer.ts';
+import { systemClock, type Clock } from '../../runtime/clock.ts';
 import { connect, type Api, type AwsOptions } from './api.ts';
 import { findLoadBalancer, listLoadBalancers } from './load-balancers.ts';
 import { MarkIndex } from './mark-index.ts';
@@ -7,22 +8,27 @@ import { findTargetGroups, listTargetGroups, type TaggedGroup } from './target-g
 /** The connection to one region, and what all its sources share. */
 export interface Region {
   api: Api;
-  loadBalancers: MarkIndex<{ mark: string | undefined; summary: Summary }>;
+  clock: Clock;
+  loadBalancers: MarkIndex<{ mark: string | undefined; info: LoadBalancerInfo }>;
   targetGroups: MarkIndex<TaggedGroup>;
 }
 
 export function openRegion(options: AwsOptions): Region {
   const api = connect(options);
+  const { clock = systemClock } = options;
   return {
     api,
+    clock,
     loadBalancers: new MarkIndex(
+      clock,
       () => listLoadBalancers(api),
       async (arn) => {
-        const summary = await findLoadBalancer(api, { LoadBalancerArns: [arn] });
-        return summary && { mark: summary.marks[0], summary };
+        const info = await findLoadBalancer(api, { LoadBalancerArns: [arn] });
+        return info && { mark: info.marks[0], info };
       },
     ),
     targetGroups: new MarkIndex(
+      clock,
       () => listTargetGroups(api),
       async (arn) => (await findTargetGroups(api, { TargetGroupArns: [arn] }))[0],
     ),

@@ -1,5 +1,6 @@
 // Request bodies. A network load balancer refuses the fields that only an application one has, even at their defaults.
 import { isIPv4 } from 'node:net';
+import { cidrFamily } from '../../model/cidr.ts';
 import type { Creation } from '../driver.ts';
 import type * as Lb from '../load-balancer.ts';
 
@@ -46,7 +47,8 @@ export function policyBody(hostname: string, poolId: string, priority: number): 
 }
 
 export function ruleBody({ direction, protocol, portMin, portMax, remote }: Lb.FirewallRule): object {
-  return { direction, protocol, port_min: portMin, port_max: portMax, remote: { cidr_block: remote } };
+  const peer = cidrFamily(remote) ? { cidr_block: remote } : { id: remote };
+  return { direction, protocol, port_min: portMin, port_max: portMax, remote: peer };
 }
 
 function resourceGroup({ resourceGroupId }: Lb.Site): object | undefined {

@@ -1,4 +1,5 @@
 // The region's load balancers. IBM's list takes no filter, so every search has to read all of it.
+import type { Clock } from '../../runtime/clock.ts';
 import { SharedListing } from '../shared-listing.ts';
 import type { IbmApi } from './api.ts';
 import { marksOf } from './read.ts';
@@ -26,8 +27,11 @@ export class Directory {
   #made: Listed[] = [];
   #size = 0;
 
-  constructor(api: IbmApi) {
-    this.#listing = new SharedListing(async () => {
+  constructor(
+    api: IbmApi,
+    private readonly clock: Clock,
+  ) {
+    this.#listing = new SharedListing(clock, async () => {
       const covered = new Set(this.#made);
       const items = await api.pages('/load_balancers', listed);
       this.#made = this.#made.filter((item) => !covered.has(item));
@@ -41,7 +45,7 @@ export class Directory {
   }
 
   async since(notBefore: number): Promise<Listed[]> {
-    const affordable = Date.now() - Math.max(this.#size - FIRST_PAGE, 0) * AGE_PER_ITEM_MS;
+    const affordable = this.clock.now() - Math.max(this.#size - FIRST_PAGE, 0) * AGE_PER_ITEM_MS;
     const items = await this.#listing.since(Math.max(notBefore, affordable - 1));
     return [...items, ...this.#made];
   }

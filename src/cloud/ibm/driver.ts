@@ -1,35 +1,36 @@
+import type { Clock } from '../../runtime/clock.ts';
 import { CloudError, type CloudDriver, type Creation } from '../driver.ts';
-import type { Leftover, Summary } from '../load-balancer.ts';
+import type { Leftover, LoadBalancerInfo } from '../load-balancer.ts';
 import { isMark } from '../../model/mark.ts';
 import { ifFound, path, type IbmApi } from './api.ts';
 import { groupBody, loadBalancerBody } from './bodies.ts';
 import { Directory, type Listed } from './directory.ts';
 import { editLoadBalancer } from './edit.ts';
 import { IbmNetwork } from './network.ts';
-import { readLoadBalancer, toSummary } from './read.ts';
+import { readLoadBalancer, toInfo } from './read.ts';
 import type { Named, WireGroup, WireLoadBalancer } from './wire.ts';
 
-export function createIbmDriver(api: IbmApi): CloudDriver {
-  const network = new IbmNetwork(api);
-  const directory = new Directory(api);
+export function createIbmDriver(api: IbmApi, clock: Clock): CloudDriver {
+  const network = new IbmNetwork(api, clock);
+  const directory = new Directory(api, clock);
 
-  async function summarise(wire: WireLoadBalancer): Promise<Summary> {
-    return toSummary(wire, await network.vpcOf(wire.subnets[0]?.id ?? ''));
+  async function withVpc(wire: WireLoadBalancer): Promise<LoadBalancerInfo> {
+    return toInfo(wire, await network.vpcOf(wire.subnets[0]?.id ?? ''));
   }
 
-  async function get(id: string): Promise<Summary | undefined> {
+  async function get(id: string): Promise<LoadBalancerInfo | undefined> {
     const wire = await ifFound(() => api.get<WireLoadBalancer>(path`/load_balancers/${id}`));
-    return wire && summarise(wire);
+    return wire && withVpc(wire);
   }
 
-  async function search(test: (item: Listed) => boolean, notBefore: number): Promise<Summary[]> {
+  async function search(test: (item: Listed) => boolean, notBefore: number): Promise<LoadBalancerInfo[]> {
     const ids = new Set((await directory.since(notBefore)).filter(test).map(({ id }) => id));
     return (await Promise.all([...ids].map(get))).filter((hit) => hit !== undefined).filter(test);
   }
 
   /** Group names are unique in a VPC, so a refusal may mean that an earlier try got this far. */
   async function ensureGroup(creation: Creation): Promise<string> {
-    const tried = Date.now();
+    const tried = clock.now();
     try {
       return (await api.write<Named>('POST', '/security_groups', groupBody(creation))).id;
     } catch (error) {
@@ -43,14 +44,14 @@ export function createIbmDriver(api: IbmApi): CloudDriver {
 
   return {
     get,
-    read: (summary) => readLoadBalancer(api, summary),
-    locate: (placement) => network.locate(placement),
+    read: (info) => readLoadBalancer(api, info),
+    locate: (placement, current) => network.locate(placement, current?.subnetIds ?? []),
     edit: (target, edit) => editLoadBalancer(api, target, edit),
     findMarked: (prefix, notBefore) => search((item) => item.marks.some((mark) => mark.startsWith(prefix)), notBefore),
 
-    async findRival({ name, site, hostname }, notBefore) {
+    async findRival({ name, vpcId, hostname }, notBefore) {
       const hits = await search((item) => item.name === name || item.hostname === hostname, notBefore);
-      return hits.find((hit) => hit.hostname === hostname || hit.vpcId === site.vpcId);
+      return hits.find((hit) => hit.hostname === hostname || hit.vpcId === vpcId);
     },
 
     async findLeftovers(prefix, notBefore) {
@@ -70,7 +71,7 @@ export function createIbmDriver(api: IbmApi): CloudDriver {
       const body = loadBalancerBody(creation, await ensureGroup(creation));
       const made = await api.write<WireLoadBalancer>('POST', '/load_balancers', body);
       directory.add(made);
-      return summarise(made);
+      return withVpc(made);
     },
 
     async removeLeftover({ id }) {

@@ -1,6 +1,7 @@
 // Turns one edit into one call.
+import { memberKey } from '../../desired/load-balancer.ts';
 import { CloudError, type Edit } from '../driver.ts';
-import type { ActualListener, ActualLoadBalancer, ActualPool, ListenerSpec } from '../load-balancer.ts';
+import type { ActualListener, ActualLoadBalancer, ActualPool, ListenerSpec, Member } from '../load-balancer.ts';
 import { path, type IbmApi } from './api.ts';
 import { listenerBody, memberBody, policyBody, poolBody, ruleBody, settingsBody } from './bodies.ts';
 
@@ -19,6 +20,12 @@ function callFor(base: string, target: ActualLoadBalancer, edit: Exclude<Edit, {
   const listener = (port: number): ActualListener =>
     found(`listener ${port}`, target.listeners, (candidate) => candidate.port === port);
   const poolPath = (name: string): string => base + path`/pools/${pool(name).id}`;
+  const memberPath = (name: string, member: Member): string => {
+    const key = memberKey(member);
+    return (
+      poolPath(name) + path`/members/${found(`member ${key}`, pool(name).members, (it) => memberKey(it) === key).id}`
+    );
+  };
   const listenerPath = (port: number): string => base + path`/listeners/${listener(port).id}`;
   const defaultPool = (spec: Pick<ListenerSpec, 'pool'>): { id: string } | undefined =>
     spec.pool ? { id: pool(spec.pool).id } : undefined;
@@ -32,15 +39,10 @@ function callFor(base: string, target: ActualLoadBalancer, edit: Exclude<Edit, {
       return ['DELETE', poolPath(edit.pool)];
     case 'add-member':
       return ['POST', `${poolPath(edit.pool)}/members`, memberBody(edit.member, pool(edit.pool).settings, family)];
-    case 'remove-member': {
-      const { target: address, port } = edit.member;
-      const { id } = found(
-        `member ${address}`,
-        pool(edit.pool).members,
-        (m) => m.target === address && m.port === port,
-      );
-      return ['DELETE', poolPath(edit.pool) + path`/members/${id}`];
-    }
+    case 'remove-member':
+      return ['DELETE', memberPath(edit.pool, edit.member)];
+    case 'swap-member':
+      return ['PATCH', memberPath(edit.pool, edit.old), memberBody(edit.member, pool(edit.pool).settings, family)];
     case 'replace-members': {
       const members = edit.members.map((member) => memberBody(member, pool(edit.pool).settings, family));
       return ['PUT', `${poolPath(edit.pool)}/members`, { members }];

@@ -1,4 +1,6 @@
 // Looks up the user's network: subnets, their VPC, security groups and the resource group.
+import { isMark } from '../../model/mark.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import { CloudError } from '../driver.ts';
 import type { Placement, Reference, Site } from '../load-balancer.ts';
 import { SharedListing } from '../shared-listing.ts';
@@ -25,13 +27,18 @@ export class IbmNetwork {
   readonly groups: SharedListing<ListedGroup>;
   readonly #subnets: SharedListing<WireSubnet>;
   readonly #vpcOfSubnet = new Map<string, Named>();
+  /** By the default subnets. Once found it is kept, so that a namesake made later in another VPC changes nothing. */
+  readonly #defaultVpcs = new Map<string, string>();
   readonly #resourceGroups = new Map<string, string>();
 
-  constructor(private readonly api: IbmApi) {
-    this.groups = new SharedListing(() =>
+  constructor(
+    private readonly api: IbmApi,
+    private readonly clock: Clock,
+  ) {
+    this.groups = new SharedListing(clock, () =>
       api.pages('/security_groups', ({ id, name, vpc }: WireGroup & { vpc: Named }) => ({ id, name, vpcId: vpc.id })),
     );
-    this.#subnets = new SharedListing(() =>
+    this.#subnets = new SharedListing(clock, () =>
       api.pages('/subnets', ({ id, name, vpc, zone, ipv4_cidr_block }: WireSubnet) => {
         return { id, name, vpc: { id: vpc.id, name: vpc.name }, zone: { name: zone.name }, ipv4_cidr_block };
       }),
@@ -47,17 +54,20 @@ export class IbmNetwork {
     return { id, name };
   }
 
-  async locate(placement: Placement): Promise<Site> {
-    const subnets = await lookUp(this.#subnets, (all) => pickSubnets(all, placement));
+  /** `current` are the subnets of a load balancer that exists already. */
+  async locate(placement: Placement, current: string[]): Promise<Site> {
+    const vpc = placement.defaultSubnets ? { id: await this.#defaultVpc(placement.defaultSubnets) } : placement.vpc;
+    const subnets = await this.#lookUp(this.#subnets, (all) => pickSubnets(all, { ...placement, vpc }, current));
     const vpcId = subnets[0].vpc.id;
     const pickGroups = (all: ListedGroup[]): string[] => {
       const here = all.filter((group) => group.vpcId === vpcId);
-      return placement.securityGroups.map((reference) => theOne('security group', here, reference).id);
+      return placement.securityGroups.map((reference) => unmarked(theOne('security group', here, reference)).id);
     };
     return {
       vpcId,
       subnetIds: [...new Set(subnets.map((subnet) => subnet.id))],
-      securityGroupIds: placement.securityGroups.length > 0 ? [...new Set(await lookUp(this.groups, pickGroups))] : [],
+      securityGroupIds:
+        placement.securityGroups.length > 0 ? [...new Set(await this.#lookUp(this.groups, pickGroups))] : [],
       resourceGroupId: await this.#resourceGroupId(placement.resourceGroup),
     };
   }
@@ -72,15 +82,40 @@ export class IbmNetwork {
     this.#resourceGroups.set(text, id);
     return id;
   }
+
+  /** The one VPC that has every default subnet. */
+  async #defaultVpc(subnets: Reference[]): Promise<string> {
+    const key = JSON.stringify(subnets);
+    const id = this.#defaultVpcs.get(key) ?? (await this.#lookUp(this.#subnets, (all) => vpcWith(all, subnets)));
+    this.#defaultVpcs.set(key, id);
+    return id;
+  }
+
+  async #lookUp<Item, T>(listing: SharedListing<Item>, pick: (items: Item[]) => T): Promise<T> {
+    try {
+      return pick(await listing.since(this.clock.now() - HIT_AGE_MS));
+    } catch (error) {
+      if (!(error instanceof NotFound)) throw error;
+      return pick(await listing.since(this.clock.now() - MISS_AGE_MS));
+    }
+  }
 }
 
-async function lookUp<Item, T>(listing: SharedListing<Item>, pick: (items: Item[]) => T): Promise<T> {
-  try {
-    return pick(await listing.since(Date.now() - HIT_AGE_MS));
-  } catch (error) {
-    if (!(error instanceof NotFound)) throw error;
-    return pick(await listing.since(Date.now() - MISS_AGE_MS));
-  }
+function vpcWith(all: WireSubnet[], subnets: Reference[]): string {
+  const vpcs = subnets.map((reference) => all.filter((it) => isMeant(it, reference)).map(({ vpc }) => vpc.id));
+  const [id, ...others] = new Set(vpcs[0]?.filter((vpc) => vpcs.every((ids) => ids.includes(vpc))));
+  if (id && others.length === 0) return id;
+  const problem = subnets.length === 0 ? 'is empty' : `matches ${id ? 'more than one VPC' : 'no VPC of this region'}`;
+  throw new NotFound(`The chart's agent.ibm.subnets ${problem}; list the ids of subnets in the installation's VPC`);
+}
+
+/** A group whose name is a mark proves whose a load balancer is, so no spec may attach one. */
+function unmarked(group: ListedGroup): ListedGroup {
+  if (!isMark(group.name)) return group;
+  throw new CloudError(
+    'refused',
+    `Security group ${group.name} is lbwarden's mark of ownership; name a group of your own`,
+  );
 }
 
 /** A Service annotation does not say whether it holds an id, a name or a CIDR block, so a name may be any of them. */
@@ -91,7 +126,7 @@ function isMeant(item: Named & { ipv4_cidr_block?: string }, { id, name }: Refer
 function theOne<Item extends Named>(what: string, items: Item[], reference: Reference): Item {
   const [item, ...others] = items.filter((candidate) => isMeant(candidate, reference));
   const label = `${what} ${JSON.stringify(reference.id ?? reference.name ?? '')}`;
-  if (!item) throw new NotFound(`There is no ${label} in this region and VPC`);
+  if (!item) throw new NotFound(`No ${label} exists in this region and VPC`);
   if (others.length > 0) throw new NotFound(`More than one VPC has a ${label}; give its id`);
   return item;
 }
@@ -99,17 +134,20 @@ function theOne<Item extends Named>(what: string, items: Item[], reference: Refe
 function pickSubnets(
   all: WireSubnet[],
   { vpc, subnets, zone, firstSubnetOnly }: Placement,
+  current: string[],
 ): [WireSubnet, ...WireSubnet[]] {
   const here = vpc ? all.filter((subnet) => isMeant(subnet.vpc, vpc)) : all;
   const inZone = (subnet: WireSubnet): boolean => zone === undefined || subnet.zone.name === zone;
   const named = subnets.map((reference) => theOne('subnet', here, reference));
   // The listing's order decides nothing, or a new subnet could move a load balancer.
-  const guessed = vpc && zone ? here.filter(inZone) : [];
+  const inVpcZone = vpc && zone ? here.filter(inZone) : [];
+  const inUse = inVpcZone.filter(({ id }) => current.includes(id));
+  const guessed = inUse.length === 1 ? inUse : inVpcZone;
   if (named.length === 0 && guessed.length > 1)
     throw new NotFound(`The VPC has several subnets in ${zone ?? ''}; name one`);
   const [first, ...rest] = named.length > 0 ? named.filter(inZone) : guessed;
   if (!first)
-    throw new NotFound(zone ? `None of the subnets is in zone ${JSON.stringify(zone)}` : 'No subnet is named');
+    throw new NotFound(zone ? `None of the subnets is in zone ${JSON.stringify(zone)}` : 'The spec names no subnet');
   if (rest.some((subnet) => subnet.vpc.id !== first.vpc.id)) throw new NotFound('The subnets are in different VPCs');
   return firstSubnetOnly ? [first] : [first, ...rest];
 }

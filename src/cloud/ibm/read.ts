@@ -19,7 +19,7 @@ export function marksOf(wire: Wire.WireLoadBalancer): string[] {
   return (wire.security_groups ?? []).map((group) => group.name).filter(isMark);
 }
 
-export function toSummary(wire: Wire.WireLoadBalancer, vpc: Wire.Named): Lb.Summary {
+export function toInfo(wire: Wire.WireLoadBalancer, vpc: Wire.Named): Lb.LoadBalancerInfo {
   const family = wire.profile.family.toLowerCase() === 'network' ? 'network' : 'application';
   const ips = family === 'network' ? ((wire.is_public ? wire.public_ips : wire.private_ips) ?? []) : [];
   const groups = wire.security_groups ?? [];
@@ -40,18 +40,18 @@ export function toSummary(wire: Wire.WireLoadBalancer, vpc: Wire.Named): Lb.Summ
   };
 }
 
-export async function readLoadBalancer(api: IbmApi, summary: Lb.Summary): Promise<Lb.ActualLoadBalancer> {
-  const base = path`/load_balancers/${summary.id}`;
-  const groupIds = [...(summary.markedGroupIds ?? []), ...summary.securityGroupIds];
+export async function readLoadBalancer(api: IbmApi, info: Lb.LoadBalancerInfo): Promise<Lb.ActualLoadBalancer> {
+  const base = path`/load_balancers/${info.id}`;
+  const groupIds = [...(info.markedGroupIds ?? []), ...info.securityGroupIds];
   try {
     const [pools, listeners, securityGroups] = await Promise.all([
-      readEach(api, `${base}/pools`, (pool: Wire.WirePool, at) => readPool(api, at, pool, summary.family)),
+      readEach(api, `${base}/pools`, (pool: Wire.WirePool, at) => readPool(api, at, pool, info.family)),
       readEach(api, `${base}/listeners`, (listener: Wire.WireListener, at) => readListener(api, at, listener)),
       Promise.all(groupIds.map(async (id) => toGroup(await api.get(path`/security_groups/${id}`)))),
     ]);
-    return { ...summary, pools, listeners, securityGroups };
+    return { ...info, pools, listeners, securityGroups };
   } catch (error) {
-    if (isNotFound(error)) throw new CloudError('unavailable', `Part of ${summary.name} vanished while it was read`);
+    if (isNotFound(error)) throw new CloudError('unavailable', `Part of ${info.name} vanished while it was read`);
     throw error;
   }
 }

@@ -1,6 +1,7 @@
 // The real IBM driver on the simulator's core, with no socket between them.
 import { IbmApi } from '../../../src/cloud/ibm/api.ts';
 import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
+import { systemClock } from '../../../src/runtime/clock.ts';
 import { Simulator } from '../../../src/sandbox/simulator/simulator.ts';
 import { upstream } from '../../support/upstream.js';
 
@@ -28,5 +29,5 @@ export function inProcessCloud(settings) {
       });
     },
   };
-  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {})) };
+  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {}), systemClock) };
 }

@@ -1,0 +1,102 @@
+// What one reconcile of a source hands on to the next, in memory only. Losing it costs reads and time. Pure.
+import type { Source } from '../desired/sources.ts';
+import { OUR_FINALIZER } from '../model/names.ts';
+import type { FailedChange, LoadBalancerSync, ManagedResources } from '../model/sync.ts';
+import type { Observed, Search } from './observe/observe.ts';
+import { locks } from './plan/change-text.ts';
+import type { ChangeResult } from './plan/failures.ts';
+import type { Plan } from './plan/types.ts';
+import type { SyncRequest } from './request.ts';
+
+/**
+ * The API server deletes an object at once if it had no finalizer when the DELETE began, even if one has been added
+ * since. That race lasts tens of milliseconds, so nothing is created until the finalizer has stood this long.
+ */
+const FINALIZER_SETTLE_MS = 1000;
+/** After a write to a PowerVS cluster, the provider reconciles its machines for a few seconds, and a lock fails them. */
+const PROVIDER_WAKE_MS = 5000;
+
+/** The phases of a deletion, in order. See finalize.ts. */
+export type DeletionPhase = 'DeletingLoadBalancers' | 'DeletingLeftovers' | 'Confirming';
+
+export interface History {
+  /** As the last reconcile saw it. */
+  source?: Source;
+  /** Times in epoch milliseconds. */
+  sourceWrittenAt: number;
+  finalizerSeenAt: number;
+  lockedAt: number;
+  /** A listing of the region that began before this time may lack something of ours. */
+  listedAfter: number;
+  /** The region has been searched for all that bears the source's mark, and nothing was left over. */
+  searched: boolean;
+  syncUid?: string;
+  deletion?: DeletionPhase;
+  failures: FailedChange[];
+  /** Managed resources that the API server has not stored yet. */
+  unsaved?: ManagedResources;
+}
+
+export function newHistory(termBegan: number, sync: LoadBalancerSync | undefined): History {
+  const failures = sync?.status?.failedChanges ?? [];
+  return { sourceWrittenAt: 0, finalizerSeenAt: 0, lockedAt: 0, listedAfter: termBegan - 1, searched: false, failures };
+}
+
+/** Something of ours may be in the cloud unseen, so the next reconcile searches a new listing. */
+export function invalidateListing(history: History, now: number): History {
+  return { ...history, listedAfter: now, searched: false };
+}
+
+/** Notes what has happened in Kubernetes since the last reconcile. */
+export function beforeReconcile(
+  history: History,
+  { source, deleting }: SyncRequest,
+  syncUid: string | undefined,
+  now: number,
+): History {
+  const hadFinalizer = history.source?.uid === source.uid && history.source.finalizers.includes(OUR_FINALIZER);
+  const next = {
+    ...history,
+    source,
+    syncUid,
+    sourceWrittenAt: history.source === source ? history.sourceWrittenAt : now,
+    finalizerSeenAt: hadFinalizer ? history.finalizerSeenAt : now,
+    deletion: deleting ? history.deletion : undefined,
+  };
+  // With a lost LoadBalancerSync goes the id of any load balancer that has left the spec.
+  return history.syncUid !== undefined && history.syncUid !== syncUid ? invalidateListing(next, now) : next;
+}
+
+export function searchFor({ searched, listedAfter }: History, { deleting }: SyncRequest, now: number): Search {
+  return { wholeRegion: deleting || !searched, listedAfter, now };
+}
+
+/** The earliest time for a write that locks a load balancer. */
+export function lockNotBefore(history: History, { desired }: SyncRequest, plan: Plan): number {
+  const creates = plan.loadBalancers.some(({ due }) => due[0]?.action === 'create-load-balancer');
+  return Math.max(
+    creates ? history.finalizerSeenAt + FINALIZER_SETTLE_MS : 0,
+    desired.wakesMachines ? history.sourceWrittenAt + PROVIDER_WAKE_MS : 0,
+  );
+}
+
+/** Notes what a reconcile found and did in the cloud. */
+export function afterApply(
+  history: History,
+  { observed, plan }: { observed: Observed; plan: Plan },
+  results: ChangeResult[],
+  now: number,
+): History {
+  const deleted = results.filter(
+    ({ change, error }) => change.action === 'delete-leftover' && (!error || error.kind === 'refused'),
+  );
+  const searched = observed.leftovers ? deleted.length === plan.leftovers.length : history.searched;
+  const locked = results.some(({ change, error }) => locks(change) && !error);
+  const next = { ...history, searched, lockedAt: locked ? now : history.lockedAt };
+  // A create that failed may have taken effect all the same, and a delete leaves a security group behind.
+  const mayHaveLeftSome = results.some(
+    ({ change: { action }, error }) =>
+      action === 'delete-load-balancer' || (action === 'create-load-balancer' && error),
+  );
+  return mayHaveLeftSome ? invalidateListing(next, now) : next;
+}

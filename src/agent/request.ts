@@ -1,0 +1,125 @@
+// What the agent is to do for one source: its desired state, and what the switches, settings and rules allow. Pure.
+import { desiredState, type Source } from '../desired/sources.ts';
+import type { DesiredState, Installation } from '../desired/state.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { digest, sourcePrefix } from '../model/mark.ts';
+import { OUR_FINALIZER, RELEASED } from '../model/names.ts';
+import { isDeletedForMove, isReleased } from '../model/switches.ts';
+import type { AgentMode, ManagedResources, Reason } from '../model/sync.ts';
+import { findingText, unsafeToSync } from '../rules/evaluate.ts';
+
+export interface AgentSettings extends Installation {
+  /** `*` stands for all. */
+  writeNamespaces: readonly string[];
+}
+
+/** An enforced custom rule that a load balancer breaks, or with `port` one of its listeners. */
+export interface PolicyViolation {
+  slot: string;
+  port?: number;
+  text: string;
+}
+
+export interface SyncRequest {
+  source: Source;
+  /** With the errors that the rules find. An owned source keeps the region that its load balancers are in. */
+  desired: DesiredState;
+  managed: ManagedResources;
+  /** What the agent does: `observe` wherever `readOnly` is set. */
+  mode: AgentMode;
+  /** Why the source's switch is not followed. */
+  readOnly?: Reason;
+  /** Our finalizer is on it, and its load balancers are to go unless `retain` is set. */
+  deleting: boolean;
+  retain: boolean;
+  violations: PolicyViolation[];
+  /** Every mark of this source starts with it. */
+  markPrefix: string;
+  /** Equal for two requests that would be reconciled in the same way. */
+  fingerprint: string;
+}
+
+export interface RequestSettings {
+  settings: AgentSettings;
+}
+
+export interface RequestContext extends RequestSettings {
+  inventory: Inventory;
+  managed: ManagedResources;
+  now: number;
+}
+
+/** Undefined for an object that the agent leaves alone. */
+export function requestFor(source: Source, context: RequestContext): SyncRequest | undefined {
+  const { inventory, settings, managed, now } = context;
+  const asked = desiredState(source, context);
+  if (!asked || asked.mode === 'none' || (asked.withdrawn && isReleased(source))) return undefined;
+  const owned = asked.mode === 'own';
+  const deleting = owned && source.finalizers.includes(OUR_FINALIZER) && (source.deleting || !!asked.withdrawn);
+  const readOnly = asked.mode === 'observe' ? undefined : whyReadOnly(source, settings, deleting);
+  // A HostedControlPlane also takes settings from its HostedCluster.
+  const parents = asked.dependsOn.flatMap((key) => inventory.get(key) ?? []).filter(({ type }) => type === source.type);
+  const ruleContext = { inventory, now, purpose: 'audit', providerIdFormat: 'any' } as const;
+  const unsafe = [source, ...parents].flatMap((it) => unsafeToSync(it, ruleContext).map(findingText));
+  const desired = {
+    ...asked,
+    errors: unsafe.length > 0 ? [...new Set(unsafe)] : [...asked.errors, ...duplicates(asked)],
+    paused: isDeletedForMove(source) ? { message: 'clusterctl is moving it to another cluster' } : asked.paused,
+  };
+  const violations: PolicyViolation[] = [];
+  const inputs = [desired, readOnly, deleting, violations, source.generation];
+  return {
+    source,
+    desired: owned ? inRegionOf(desired, managed) : desired,
+    managed,
+    mode: readOnly ? 'observe' : asked.mode,
+    readOnly,
+    deleting,
+    retain: desired.retain ?? managed.retain ?? false,
+    violations,
+    markPrefix: sourcePrefix(settings.installation, source),
+    fingerprint: digest([settings.installation, source.uid, JSON.stringify(inputs, withoutLabels)], 16),
+  };
+}
+
+/** Labels matter only through the members that they select, and nodes' labels change often. */
+function withoutLabels(key: string, value: unknown): unknown {
+  return key === 'labels' ? undefined : value;
+}
+
+/** Owned load balancers stay in the region where they were created, whatever the spec says now. */
+function inRegionOf(desired: DesiredState, { region }: ManagedResources): DesiredState {
+  if (region === undefined || region === desired.region) return desired;
+  const error = `The load balancers are in ${region} and cannot move to another region; set the region back to ${region}`;
+  return { ...desired, region, errors: [error, ...desired.errors] };
+}
+
+function whyReadOnly(source: Source, { writeNamespaces }: AgentSettings, deleting: boolean): Reason | undefined {
+  if (isReleased(source)) {
+    const message = `${source.kind} ${source.name} was released; remove the annotation ${RELEASED} to resume`;
+    return { reason: 'Released', message };
+  }
+  if (!writeNamespaces.includes('*') && !writeNamespaces.includes(source.namespace)) {
+    const fix = deleting ? ', or run `lbwarden release` to finish the deletion and keep the load balancers' : '';
+    const message = `Writes are off in namespace ${source.namespace}; add it to the chart's agent.writeNamespaces${fix}`;
+    return { reason: 'WritesDisabled', message };
+  }
+  if (!source.deleting || deleting) return undefined;
+  return { reason: 'Deleting', message: `${source.kind} ${source.name} is being deleted` };
+}
+
+/** The planner relies on unique slots, ports and pool names. Where a rule finds the same, its message is better. */
+function duplicates({ loadBalancers }: DesiredState): string[] {
+  const repeated = <T>(values: T[]): T[] => values.filter((value, index) => values.indexOf(value) !== index);
+  return [
+    ...repeated(loadBalancers.map(({ slot }) => slot)).map((slot) => `Two load balancers are named ${slot}`),
+    ...loadBalancers.flatMap(({ name, listeners, pools }) => [
+      ...repeated(listeners.map(({ port }) => port)).map(
+        (port) => `Load balancer ${name} would have two listeners on port ${port}`,
+      ),
+      ...repeated(pools.map((pool) => pool.name)).map(
+        (pool) => `Load balancer ${name} would have two pools named ${pool}`,
+      ),
+    ]),
+  ];
+}
