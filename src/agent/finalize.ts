@@ -13,11 +13,11 @@ import { invalidateListing, type DeletionPhase, type History } from './history.t
 import { getLive, setFinalizer } from './live-source.ts';
 import { syncOwnedObjects } from './owned-objects.ts';
 import type { Plan } from './plan/types.ts';
-import type { SyncRequest } from './request.ts';
+import { mayWriteIn, type SyncRequest } from './request.ts';
 import type { Result } from './requeue.ts';
 import { removeConditions } from './status/write.ts';
 
-type Finalizer = Pick<Dependencies, 'client' | 'cache' | 'syncs' | 'clock' | 'log'>;
+type Finalizer = Pick<Dependencies, 'client' | 'cache' | 'syncs' | 'clock' | 'log' | 'settings'>;
 
 /** Sources that are deleted together share one listing if each waits this long for it. A deletion takes minutes anyway. */
 const SEARCH_DELAY_MS = 500;
@@ -67,13 +67,11 @@ async function finish(deps: Finalizer, request: SyncRequest, history: History): 
 }
 
 /** Takes our finalizer and conditions off a source that we no longer write to. It deletes nothing in the cloud. */
-export async function releaseSource(
-  { client, syncs }: Pick<Finalizer, 'client' | 'syncs'>,
-  source: Source,
-): Promise<void> {
+export async function releaseSource({ client, syncs, settings }: Finalizer, source: Source): Promise<void> {
   const mode = syncs.get(source)?.status?.mode ?? 'observe';
   const hasFinalizer = source.finalizers.includes(OUR_FINALIZER);
-  if (mode === 'observe' && !hasFinalizer) return;
+  // The chart gives the agent no right to write elsewhere. There, `lbwarden release` removes the finalizer.
+  if ((mode === 'observe' && !hasFinalizer) || !mayWriteIn(settings, source.namespace)) return;
   const live = await getLive(client, source);
   await setFinalizer(client, source.deleting ? live : await removeConditions(client, source, live), false);
 }

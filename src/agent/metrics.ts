@@ -68,8 +68,10 @@ export class AgentMetrics {
     const labels = { kind: source.kind, namespace: source.namespace, name: source.name, mode };
     this.#shown.set(keyText(source), labels);
     this.#ready.set(labels, Number(conditionOf(conditions, 'Ready')?.status === 'True'));
-    const serving = conditionOf(conditions, 'Serving')?.status ?? 'Unknown';
-    if (serving !== 'Unknown') this.#serving.set(labels, Number(serving === 'True'));
+    const serving = conditionOf(conditions, 'Serving');
+    if (serving && serving.status !== 'Unknown' && serving.reason !== 'Deleting') {
+      this.#serving.set(labels, Number(serving.status === 'True'));
+    }
     if (healthy) this.#healthy.set(labels, parseInt(healthy));
     this.#pending.set(labels, pendingChanges);
   }

@@ -94,12 +94,16 @@ function inRegionOf(desired: DesiredState, { region }: ManagedResources): Desire
   return { ...desired, region, errors: [error, ...desired.errors] };
 }
 
-function whyReadOnly(source: Source, { writeNamespaces }: AgentSettings, deleting: boolean): Reason | undefined {
+export function mayWriteIn({ writeNamespaces }: AgentSettings, namespace: string): boolean {
+  return writeNamespaces.includes('*') || writeNamespaces.includes(namespace);
+}
+
+function whyReadOnly(source: Source, settings: AgentSettings, deleting: boolean): Reason | undefined {
   if (isReleased(source)) {
     const message = `${source.kind} ${source.name} was released; remove the annotation ${RELEASED} to resume`;
     return { reason: 'Released', message };
   }
-  if (!writeNamespaces.includes('*') && !writeNamespaces.includes(source.namespace)) {
+  if (!mayWriteIn(settings, source.namespace)) {
     const fix = deleting ? ', or run `lbwarden release` to finish the deletion and keep the load balancers' : '';
     const message = `Writes are off in namespace ${source.namespace}; add it to the chart's agent.writeNamespaces${fix}`;
     return { reason: 'WritesDisabled', message };

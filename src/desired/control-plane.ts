@@ -97,6 +97,7 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
         : undefined,
     endpoint: { slot: ONLY_SLOT, port: ROUTE_PORT, publish: false },
     retain: both.some(retainsLoadBalancers) || (dependsOn.length > 0 && !hostedCluster ? undefined : false),
+    parentDeleting: hostedCluster?.deleting,
     dependsOn,
     ownedObjects: ownedObjectsOf(hosted, routed),
     dnsNames: routes.map(({ hostname }) => hostname),

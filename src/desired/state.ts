@@ -155,6 +155,8 @@ export interface DesiredState {
   ownedObjects?: KubeObject[];
   /** Host names that the user must point at the load balancer. */
   dnsNames?: string[];
+  /** Its Cluster or HostedCluster is being deleted, which begins with the backends. */
+  parentDeleting?: boolean;
   /** It no longer asks for its load balancers, though it is not being deleted. */
   withdrawn?: boolean;
 }

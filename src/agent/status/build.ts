@@ -79,7 +79,7 @@ export function buildStatus(input: StatusInput): Status {
   const sync = syncStatus(
     request,
     { ...cloud, conditions: stored?.conditions ?? [] },
-    { Ready: ready, Serving: serving, Synced: synced },
+    { Ready: ready, Synced: synced, Serving: serving },
     now,
   );
 
@@ -104,7 +104,7 @@ export function unsyncedStatus(
   now: number,
 ): StatusUpdate {
   const kept = (type: string): ConditionState => conditionOf(stored?.conditions, type) ?? { ...why, status: 'Unknown' };
-  const states = { Ready: kept('Ready'), Serving: kept('Serving'), Synced: isFalse(why) };
+  const states = { Ready: kept('Ready'), Synced: isFalse(why), Serving: kept('Serving') };
   const sync = syncStatus(request, stored ?? { conditions: [] }, states, now);
   const transitionEvents = request.mode === 'observe' ? [] : transitions(stored, sync);
   const retain = (request.desired.mode === 'own' && request.retain) || undefined;

@@ -57,7 +57,7 @@ export function readyState(
 
 /** `staysServing`: it was serving, and a recent write explains why some members' health is not known. */
 export function servingState(
-  { deleting }: Pick<SyncRequest, 'deleting'>,
+  { deleting, desired, source }: SyncRequest,
   plans: LoadBalancerPlan[],
   staysServing: boolean,
 ): ConditionState {
@@ -80,10 +80,12 @@ export function servingState(
   if (down[0]) {
     const messages = down.slice(0, MOST_NAMED_PORTS).map(({ message }) => message);
     if (down.length > MOST_NAMED_PORTS) messages.push(`The status shows ${down.length - MOST_NAMED_PORTS} more`);
-    return isFalse({ reason: down[0].reason, message: messages.join('. ') });
+    // A cluster's machines are deleted before its load balancers, which is no outage.
+    const isTeardown = source.deleting || desired.parentDeleting === true;
+    return isFalse({ reason: isTeardown ? DELETING.reason : down[0].reason, message: messages.join('. ') });
   }
   if (broken[0] && !staysServing) return isFalse(broken[0]);
-  if (!plans.some(({ desired }) => desired))
+  if (!plans.some((it) => it.desired))
     return isFalse({ reason: 'NotActive', message: 'The spec lists no load balancer' });
   return {
     status: 'True',
