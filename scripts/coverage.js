@@ -14,8 +14,7 @@ const report = new CoverageReport({
   name: 'lbwarden',
   outputDir: 'coverage',
   cleanCache: true,
-  // V8 records no source text for what tsx compiled, so statements and branches cannot be counted there.
-  reports: [['v8', { metrics: ['lines'] }], 'lcovonly'],
+  reports: ['v8', 'lcovonly'],
   logging: 'error',
   entryFilter: ({ url }) => isSource(pathOf(url)) || (pathOf(url).startsWith('dist/') && existsSync(mapOf(url))),
   sourceFilter: isSource,
