@@ -16,7 +16,8 @@ const inClone = { env, cwd: clone };
 const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
 for (const args of [['init'], ['add', '.'], [...author, 'commit', '-m', 'All']]) await run('git', args, inClone);
 symlinkSync(resolve('node_modules'), join(clone, 'node_modules'));
-const tarball = (await run('npm', ['pack', '--silent'], inClone)).trim();
+const tarball = (await run('npm', ['pack', '--loglevel=notice'], inClone)).trim();
+t.match(tarball, /^lbwarden-\S+\.tgz$/, "npm pack prints only the tarball's name, as pre-commit 3 needs");
 
 /** Installs globally, into a prefix of its own. */
 async function install(...args) {
