@@ -84,7 +84,31 @@ t.test('alerts and panels work on live metrics', async (t) => {
   t.teardown(() => prometheus.stop('SIGKILL'));
   await createDemoObjects(box.api, 'cluster');
   await eventually(async () => (await box.api.get(demoObjects('cluster')[1])).status?.initialization?.provisioned);
-  await eventually(async () => (await activeAlerts()).length === 0, { what: 'a healthy install to raise no alert' });
+  const ofSource = async (name) =>
+    (await ask('alerts')).alerts.filter(({ labels }) => labels.name === name).map(({ labels }) => labels.alertname);
+  await alertRises('LbwardenNotServing');
+  t.notMatch((await ofSource('alder')).join(), /ServingStopped/, 'a cluster that has no machine yet is no outage');
+
+  const machines = demoObjects('machines').filter(({ status }) => status?.addresses);
+  const setHealth = (health) =>
+    Promise.all(
+      machines.map(({ status }) =>
+        box.simulator('PUT', '/sim/health', { target: status.addresses[0].address, health }),
+      ),
+    );
+  const allClear = (what) => eventually(async () => (await activeAlerts()).length === 0, { what });
+  await createDemoObjects(box.api, 'machines');
+  await allClear('a healthy install to raise no alert');
+  await setHealth('faulted');
+  await alertRises('LbwardenServingStopped');
+  t.notMatch(
+    (await ofSource('alder')).join(),
+    /NotReady/,
+    'faulted members are an outage behind active load balancers',
+  );
+  await setHealth('ok');
+  await allClear('the alerts to end with the outage');
+
   await sendBroken(box.api);
   await eventually(() => hasSeries('lbwarden_admission_findings_total'));
 

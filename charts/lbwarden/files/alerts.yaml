@@ -21,7 +21,7 @@ groups:
         for: 6m
         labels: {severity: warning}
         annotations:
-          summary: The API server lets writes in unjudged because it cannot call {{ $labels.name }}.
+          summary: The API server accepts writes unchecked because it cannot call {{ $labels.name }}.
       - alert: LbwardenWebhookSlow
         expr: histogram_quantile(0.99, sum by (le) (rate(lbwarden_admission_duration_seconds_bucket[5m]))) > 0.5
         for: 15m
@@ -54,6 +54,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A load balancer of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not active.
+      # A new source is not serving until its first machine or pod is up, so only one that did serve is an outage.
+      - alert: LbwardenServingStopped
+        expr: >-
+          max by (kind, namespace, name) (lbwarden_source_serving) == 0
+          and max by (kind, namespace, name) (max_over_time(lbwarden_source_serving[1d])) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A listener of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has stopped serving clients.
+      - alert: LbwardenNotServing
+        expr: max by (kind, namespace, name) (lbwarden_source_serving) == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A listener of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has not been serving for an hour.
       - alert: LbwardenDrift
         expr: max by (kind, namespace, name) (lbwarden_source_pending_changes) > 0
         for: 1h
