@@ -1,6 +1,7 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { Gauge, type Registry } from 'prom-client';
 import { sleep, systemClock, type Clock } from '../runtime/clock.ts';
+import type { Installation } from '../desired/state.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { InventoryCache } from '../kube/inventory-cache.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
@@ -32,6 +33,8 @@ export interface BackgroundAuditOptions {
   /** Returns a new value when the policy has changed. */
   policy: () => Policy;
   providerIdFormat: ProviderIdFormat;
+  /** Custom rules read the default subnets from it. */
+  settings?: Installation;
   registry: Registry;
   log: Log;
   signal: AbortSignal;
@@ -75,7 +78,7 @@ class BackgroundAudit {
   }
 
   async round(): Promise<void> {
-    const { cache, providerIdFormat, signal } = this.options;
+    const { cache, providerIdFormat, settings, signal } = this.options;
     const { inventory } = cache;
     const results = this.#results;
     if (!results) return;
@@ -90,7 +93,14 @@ class BackgroundAudit {
     this.#lastRound = time;
 
     const routes = this.#routes.served;
-    const context: Context = { inventory, purpose: 'audit', providerIdFormat, now: time, routesServed: routes };
+    const context: Context = {
+      inventory,
+      purpose: 'audit',
+      providerIdFormat,
+      now: time,
+      routesServed: routes,
+      settings,
+    };
     for (const [index, [id, key]] of [...results.stale].entries()) {
       if (index % BATCH === BATCH - 1) await yieldToOthers();
       const before = results.findings.get(id);

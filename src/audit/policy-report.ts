@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { keyText, type Metadata } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
-import { RULES } from '../rules/catalogue.ts';
+import { findRule } from '../rules/catalogue.ts';
 import { CUSTOM_FAMILY } from '../rules/custom/rule.ts';
 import type { Finding } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
@@ -35,7 +35,6 @@ const MAX_RESULTS = 500;
 const MAX_NAME_PREFIX = 100;
 
 const RESULTS = { error: 'fail', warning: 'warn', skipped: 'skip' } as const;
-const FAMILIES = new Map(RULES.map(({ id, family }) => [id, family]));
 
 export interface ReportContent {
   scope: { apiVersion: string; kind: string; name: string; namespace?: string; uid?: string };
@@ -67,7 +66,7 @@ export function reportContent(resource: Resource, findings: readonly Finding[], 
       source: 'lbwarden',
       policy: rule,
       rule,
-      category: FAMILIES.get(rule) ?? CUSTOM_FAMILY,
+      category: findRule(rule)?.family ?? CUSTOM_FAMILY,
       result: RESULTS[resultOf(finding)],
       severity: severity === 'error' ? 'high' : 'medium',
       scored: true,

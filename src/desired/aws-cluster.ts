@@ -8,7 +8,7 @@ import { MANAGED_BY } from '../model/names.ts';
 import { parseProviderId } from '../model/provider-id.ts';
 import { awsClusterStatus } from '../model/publish.ts';
 import type { AwsCluster, InfraMachine } from '../model/read.ts';
-import { affectedCluster, clusterParts, isDraining, machinesOf } from './cluster-api.ts';
+import { affectedCluster, isDraining, machinesOf, withClusterParts } from './cluster-api.ts';
 import type { Monitor } from './load-balancer.ts';
 import {
   membersOf,
@@ -44,8 +44,7 @@ function desiredState(cluster: AwsCluster, { inventory, withoutBackends }: Desir
     const from = { clusterName: clusterName ?? cluster.name, apiPort: clusterPort ?? DEFAULT_API_PORT, backends };
     return { ...loadBalancerOf(cluster, block, from), slot, id: cluster.status[slot].arn };
   });
-  return {
-    ...clusterParts(cluster, machines, inventory),
+  return withClusterParts(cluster, machines, inventory, {
     mode: cluster.mode,
     built: owned || !(MANAGED_BY in cluster.annotations),
     cloud: 'aws',
@@ -58,7 +57,7 @@ function desiredState(cluster: AwsCluster, { inventory, withoutBackends }: Desir
     waitingFor:
       (clusterName ?? cluster.primary.name) ? undefined : `No Cluster refers to AWSCluster ${cluster.name} yet`,
     endpoint: { slot: 'primary', port: DEFAULT_API_PORT, publish: true, published: cluster.endpoint.host },
-  };
+  });
 }
 
 /**

@@ -14,7 +14,7 @@ import { CONTROL_PLANE_NAME } from '../model/names.ts';
 import { ibmClusterConditions, ibmClusterStatus } from '../model/publish.ts';
 import type { IbmCluster, InfraMachine } from '../model/read.ts';
 import { matches, selectorText } from '../model/selector.ts';
-import { affectedCluster, clusterParts, isDraining, machinesOf } from './cluster-api.ts';
+import { affectedCluster, isDraining, machinesOf, withClusterParts } from './cluster-api.ts';
 import type { Monitor, Placement, PoolSettings, Protocol } from './load-balancer.ts';
 import {
   membersOf,
@@ -53,8 +53,7 @@ function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: Desir
   const apiPort = apiPortOf(cluster, inventory.clusterOf(cluster)).port;
   const implied = impliedLoadBalancers(cluster, apiPort);
   const behindEndpoint = endpointLoadBalancer(implied);
-  return {
-    ...clusterParts(cluster, machines, inventory),
+  return withClusterParts(cluster, machines, inventory, {
     mode,
     built: mode !== 'none',
     cloud: 'ibm',
@@ -75,7 +74,7 @@ function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: Desir
           ids: status.loadBalancers.flatMap(({ id }) => id ?? []),
           vpc: status.vpcId ? { id: status.vpcId } : network.vpc,
         },
-  };
+  });
 }
 
 /** A machine leaves as soon as its Machine is deleted, unless the provider would put it back. */

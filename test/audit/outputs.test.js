@@ -180,7 +180,8 @@ t.test("users' text reaches no terminal as a control sequence", async (t) => {
   const odd = 'a\x1b[2J\x9b\u202e\nb';
   const folder = folderWith({
     [`${odd}.yaml`]: yaml(cluster(odd, { matchLabels: { [odd]: odd } })),
-    [`${odd}.json`]: '{',
+    [`${odd}.json`]: '{"kind": "IBMPowerVSCluster",',
+    [`${odd}.yml`]: '{',
   });
   for (const format of ['text', 'json', 'sarif', 'junit', 'openreports', 'html']) {
     const { status, stdout, stderr } = await audit(['.', '-o', format], { cwd: folder });

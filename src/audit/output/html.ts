@@ -40,9 +40,10 @@ export function* renderHtml(report: Report): Text {
 
 /** An auditor needs to see which rules the policy loosened to know what a pass means. */
 function policyText(policy: Policy): string {
-  const { modes, overrides, warnOnly } = policy;
+  const { modes, overrides, customRules, warnOnly } = policy;
   const changes = Array.from(modes, ([rule, mode]) => `${rule}: ${mode}`);
   for (const { scope, mode } of overrides) changes.push(`${overrideScopeText(scope) || 'everywhere'}: ${mode}`);
+  if (customRules.length > 0) changes.push(`custom rules: ${customRules.map(({ id }) => id).join(', ')}`);
   if (warnOnly) changes.unshift('every error only warns');
   return changes.length === 0 ? `all ${rulesOf(policy).length}, at their defaults` : changes.join('; ');
 }

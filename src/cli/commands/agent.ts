@@ -76,6 +76,7 @@ async function run(flags: Flags): Promise<void> {
         cache,
         policy,
         providerIdFormat: flags.providerIdFormat,
+        settings,
         registry,
         log,
         signal: leading,
