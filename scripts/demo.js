@@ -104,13 +104,22 @@ async function service() {
   await show('kubectl get service shop', /LoadBalancer +\S+ +\S+\.cloud/, { wait: true });
 }
 
+async function customRule() {
+  chapter("An organisation's own rule holds for every kind");
+  await show('grep -A5 customRules policy-values.yaml', /require:/);
+  const upgrade = 'helm upgrade lbwarden ../../charts/lbwarden -n lbwarden-system --reuse-values -f policy-values.yaml';
+  await show(`${upgrade} > /dev/null`, /^$/);
+  const bothDenied = /(denied the request: \[ssh-to-bootstrap-only\].*){2}/s;
+  await show('kubectl apply --dry-run=server -f open-ssh.yaml', bothDenied, { fails: true, wait: true });
+}
+
 for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => sandbox.stop().then(() => process.exit(1)));
 try {
   say('Starting a real Kubernetes API server with lbwarden, and a simulated IBM Cloud.');
   say('The first run also downloads the Kubernetes programs.');
   assert(await sandbox.ready, sandbox.output());
-  for (const play of [denials, nodePort, readiness, selectors, service]) await play();
-  chapter('Every step went as told. `make sandbox` leaves the same set-up running for you to try.');
+  for (const play of [denials, nodePort, readiness, selectors, service, customRule]) await play();
+  chapter('Every step gave the expected result. `make sandbox` leaves the same set-up running for you to try.');
 } catch (error) {
   console.error(colors.red(`\nThe demo failed: ${error.message}`));
   process.exitCode = 1;

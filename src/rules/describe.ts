@@ -25,3 +25,8 @@ export function byFamily(rules: readonly Rule[]): Map<string, Rule[]> {
   for (const rule of rules) families.set(rule.family, [...(families.get(rule.family) ?? []), rule]);
   return families;
 }
+
+/** Admission never runs it, so its mode decides only the severity in an audit. */
+export function isAuditOnly({ when }: Rule): boolean {
+  return TRIGGER_NAMES[when].startsWith('audit');
+}

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
+import { load } from 'js-yaml';
 import t from 'tap';
 import { loadPolicy, watchPolicy } from '../../src/cli/policy-file.ts';
 import { policyFromYaml } from '../../src/cli/policy-yaml.ts';
@@ -73,6 +74,55 @@ t.test('an exception covers a finding when all of its keys match', async (t) => 
   ]);
 });
 
+t.test('each scope key takes a list and a final *', async (t) => {
+  const request = { ...BROKEN, settings: { user: 'ann', groups: ['system:authenticated', 'platform:admins'] } };
+  const under = (keys, more) => verdict(`exceptions: [{reason: why, ${keys}}]`, { ...request, ...more });
+  for (const keys of [
+    'rule: [pool-quota, load-balancer-*]',
+    'kind: [Service, IBMVPC*]',
+    'namespace: [a, sh*], name: [demo]',
+    'user: [bob, a*]',
+    'group: platform:*',
+    'cluster: demo',
+  ])
+    t.equal(under(keys), 'allow', keys);
+  for (const keys of ['group: [platform, ann]', 'cluster: other', 'kind: [AWS*]']) t.equal(under(keys), 'deny', keys);
+  t.equal(under('group: "*"', { settings: {} }), 'deny', 'an audit has no groups');
+
+  const renamed = { given: [make.withMetadata(make.cluster('IBMVPCCluster'), { name: 'legacy' })] };
+  t.same([under('cluster: legacy', renamed), under('cluster: demo', renamed)], ['allow', 'deny']);
+  const machine = make.infraMachine('IBMVPCMachine', { providerID: 'ibmvpc://demo/a' });
+  t.same([under('cluster: demo', { object: machine }), under('cluster: a', { object: machine })], ['allow', 'deny']);
+  const labelled = make.withMetadata(make.service({ 'ip-type': 'neither' }), { labels: machine.metadata.labels });
+  t.equal(under('cluster: demo', { object: labelled }), 'warn', 'a label on a Service is no opt-out');
+});
+
+t.test('the last override that matches sets the mode', async (t) => {
+  const overriding = (overrides, rest = '', request = BROKEN) => verdict(`overrides: [${overrides}]\n${rest}`, request);
+  t.equal(overriding('{namespace: [dev-*, shop], mode: warn}'), 'warn');
+  t.equal(overriding('{namespace: dev-*, mode: warn}'), 'deny');
+  t.equal(overriding('{mode: off}, {namespace: shop, mode: enforce}'), 'deny');
+  t.equal(overriding('{namespace: shop, mode: enforce}, {mode: off}'), 'allow');
+  t.equal(overriding('{namespace: shop, mode: enforce}', `rules: {${RULE}: warn}`), 'deny');
+  t.equal(overriding('{namespace: shop, mode: enforce}', 'warnOnly: true'), 'warn');
+
+  t.equal(overriding('{mode: enforce}', `rules: {${RULE}: off}`), 'allow', 'only its id switches a rule on');
+  t.equal(overriding(`{rule: ${RULE}, mode: enforce}`, `rules: {${RULE}: off}`), 'deny');
+  const advised = { object: make.flat([make.lb('a', [{ port: 56500 }])]) };
+  t.equal(overriding('{mode: enforce}', '', advised), 'warn', 'or turns advice into a denial');
+  t.equal(overriding('{rule: listener-port-reserved, mode: enforce}', '', advised), 'deny');
+});
+
+t.test('a warning is marked only when enforcing would deny', async (t) => {
+  const marks = (text, object) => admit({ object, policy: parse(text) }).findings.map((it) => it.wouldDeny === true);
+  const advised = make.flat([make.lb('a', [{ port: 56500 }])]);
+  for (const text of ['warnOnly: true', `rules: {${RULE}: warn}`, 'overrides: [{mode: warn}]']) {
+    t.same([marks(text, BROKEN.object), marks(text, advised)], [[true], [false]], text);
+  }
+  t.same(marks('warnOnly: true\nrules: {listener-port-reserved: enforce}', advised), [true]);
+  t.same(marks('warnOnly: true', make.node('ibmvpc://a/b')), [false], 'a Node is never denied');
+});
+
 t.test('a file as people save it', async (t) => {
   for (const text of ['', '# none\n', '---\n{}\n---\n', 'version: 1\nrules:\nexceptions:\n'])
     t.strictSame(parse(text), DEFAULT_POLICY);
@@ -113,6 +163,11 @@ t.test('an error names the line and the nearest valid word', async (t) => {
 
 t.test('the schema is valid, and so are the examples', async (t) => {
   t.ok(new Ajv().validateSchema(POLICY_SCHEMA));
+  const fits = new Ajv({ strict: false }).compile(POLICY_SCHEMA);
+  const example = load(readFileSync('examples/policies/policy.yaml', 'utf8'));
+  t.ok(fits({ ...example, rules: { 'allowed-ports': 'warn' }, exceptions: [{ rule: 'allowed-ports', reason: 'a' }] }));
+  t.notOk(fits({ exceptions: [{ rule: ['allowed-ports'], reason: 'a' }] }), 'there is no such rule');
+  t.notOk(fits({ customRules: [{ ...example.customRules[0], id: RULE }] }), 'the id of a built-in rule');
   t.match(await loadPolicy({ policy: 'examples/policy.yaml', warnOnly: true }), {
     warnOnly: true,
     exceptions: { length: 2 },
@@ -146,7 +201,9 @@ t.test("a running process follows a ConfigMap's swaps, and keeps the last good p
   publish(undefined);
   await eventually(() => errors.some((error) => error.includes('ENOENT')));
   t.equal(policy().modes.get(RULE), 'warn');
+  t.ok(policy.isStale());
   publish('{}');
   await eventually(() => policy().modes.size === 0);
+  t.notOk(policy.isStale());
   t.equal(errors.filter((error) => error.includes('unknown rule')).length, 1, 'a fault is logged once');
 });

@@ -1,0 +1,15 @@
+# The provider would choose the subnets.
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta3
+kind: IBMPowerVSCluster
+metadata:
+  name: alder
+  namespace: prod-eu
+spec:
+  topology: LoadBalancer
+  zone: dal10
+  vpc: {type: Provision, region: us-south}
+  loadBalancers:
+    - type: Provision
+      provision:
+        name: alder-api
+        type: Private

@@ -1,0 +1,12 @@
+# An AWS load balancer faces the internet by default.
+apiVersion: infrastructure.cluster.x-k8s.io/v1beta2
+kind: AWSCluster
+metadata:
+  name: maple
+  namespace: fleet
+spec:
+  region: eu-west-1
+  controlPlaneLoadBalancer:
+    loadBalancerType: nlb
+    additionalListeners:
+      - port: 2379
