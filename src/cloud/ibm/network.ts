@@ -126,7 +126,7 @@ function isMeant(item: Named & { ipv4_cidr_block?: string }, { id, name }: Refer
 function theOne<Item extends Named>(what: string, items: Item[], reference: Reference): Item {
   const [item, ...others] = items.filter((candidate) => isMeant(candidate, reference));
   const label = `${what} ${JSON.stringify(reference.id ?? reference.name ?? '')}`;
-  if (!item) throw new NotFound(`No ${label} exists in this region and VPC`);
+  if (!item) throw new NotFound(`There is no ${label} in this region and VPC`);
   if (others.length > 0) throw new NotFound(`More than one VPC has a ${label}; give its id`);
   return item;
 }
