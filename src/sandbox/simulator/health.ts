@@ -1,7 +1,7 @@
 // A member's health follows from whether its backend is alive, whether the rules let the check out, and the monitor's timing.
 import type { Cloud } from './cloud.ts';
 import { letsOut } from './firewall.ts';
-import type { Health, LoadBalancer, Member, Monitor, Pool } from './records.ts';
+import type { Health, LoadBalancer, Member, Pool } from './records.ts';
 
 export interface InPool {
   cloud: Cloud;
@@ -18,11 +18,23 @@ function isAlive({ deadBackends, deletedInstances }: Cloud, target: string, port
   return !deadBackends.has(target) && !deadBackends.has(`${target}:${port}`) && !deletedInstances.has(target);
 }
 
-/** While a change of the monitor is under way, either monitor may be the one in force, so both have to pass. */
-export function passesCheck({ cloud, lb, pool }: InPool, { target, port: memberPort }: Member): boolean {
-  const passes = ({ port = memberPort }: Monitor): boolean =>
-    isAlive(cloud, target, port) && letsOut(cloud, lb, target, { protocol: 'tcp', port });
-  return passes(pool.spec.health_monitor) && (!pool.previousMonitor || passes(pool.previousMonitor));
+/** While a change of the monitor is under way, either monitor may be the one in force, so both count. */
+function checkPorts({ spec, previousMonitor }: Pool, { port }: Member): number[] {
+  return [spec.health_monitor, ...(previousMonitor ? [previousMonitor] : [])].map((monitor) => monitor.port ?? port);
+}
+
+export function passesCheck({ cloud, lb, pool }: InPool, member: Member): boolean {
+  const { target } = member;
+  return checkPorts(pool, member).every(
+    (port) => isAlive(cloud, target, port) && letsOut(cloud, lb, target, { protocol: 'tcp', port }),
+  );
+}
+
+/** Whether the rules let both the checks and the traffic out to the member, be it alive or not. */
+export function isOpen({ cloud, lb, pool }: InPool, member: Member): boolean {
+  const checks = checkPorts(pool, member).map((port) => ({ protocol: 'tcp' as const, port }));
+  const flows = [...checks, { protocol: pool.spec.protocol, port: member.port }];
+  return flows.every((flow) => letsOut(cloud, lb, member.target, flow));
 }
 
 function pinnedHealth({ health }: Cloud, { id, target }: Member): Health | undefined {

@@ -121,10 +121,11 @@ export class Simulator {
     return copyOf(snapshot(this.#cloud));
   }
 
-  /** Every listener and SNI route: who is let in, whether a member answers, and the downtime so far. */
-  traffic(): CountedRoute[] {
+  /** For each listener and SNI route, of one load balancer or all: who is let in, who answers, and the downtime. */
+  traffic(id?: string): CountedRoute[] {
     advance(this.#cloud);
-    return [...this.#cloud.loadBalancers.values()].flatMap((lb) => traffic(this.#cloud, lb));
+    const chosen = [...this.#cloud.loadBalancers.values()].filter((lb) => id === undefined || lb.id === id);
+    return chosen.flatMap((lb) => traffic(this.#cloud, lb));
   }
 
   resetDowntime(): void {

@@ -1,7 +1,7 @@
 // Which clients get through which listener and SNI route, and for how long they could not.
 import type { Cloud } from './cloud.ts';
-import { admittedClients } from './firewall.ts';
-import { answers, healthOf, passesCheck, updateHealth } from './health.ts';
+import { admittedClients, type Flow } from './firewall.ts';
+import { answers, healthOf, isOpen, passesCheck, updateHealth } from './health.ts';
 import {
   isOnline,
   type Downtime,
@@ -22,7 +22,9 @@ export interface Route {
   pool?: string;
   source_ranges: string[];
   source_groups: string[];
-  members: { target: string; port: number; health: Health; answers: boolean; passes_check: boolean }[];
+  members: { target: string; port: number; health: Health; answers: boolean; passes_check: boolean; open: boolean }[];
+  /** Its listener and policy are not being made or deleted, and the load balancer is online. */
+  in_place: boolean;
   /** A connection that is let in reaches a member that answers. */
   has_healthy_member: boolean;
   /** That holds, and some client is let in. */
@@ -53,40 +55,49 @@ function waysOf(listener: Listener): Way[] {
   return [{ listener, pool: listener.pool, exists: isInPlace(listener) }, ...byHostname.values()];
 }
 
-function routeOf(cloud: Cloud, lb: LoadBalancer, { listener, hostname, pool, exists }: Way): Route {
-  const flow = { port: listener.portMin, protocol: listener.spec.protocol };
-  const clients = admittedClients(lb, flow);
+const flowOf = ({ listener }: Way): Flow => ({ port: listener.portMin, protocol: listener.spec.protocol });
+
+function hasHealthyMember(cloud: Cloud, lb: LoadBalancer, { pool, exists }: Way): boolean {
+  return exists && isOnline(lb) && !!pool && [...pool.members.values()].some((it) => answers({ cloud, lb, pool }, it));
+}
+
+function admitsClients(lb: LoadBalancer, way: Way): boolean {
+  return Object.values(admittedClients(lb, flowOf(way))).some((clients) => clients.length > 0);
+}
+
+function routeOf(cloud: Cloud, lb: LoadBalancer, way: Way): Route {
+  const { hostname, pool, exists } = way;
   const members = pool
-    ? Array.from(pool.members.values(), (member) => ({
-        target: member.target,
-        port: member.port,
-        health: healthOf(cloud, member),
-        answers: answers({ cloud, lb, pool }, member),
-        passes_check: passesCheck({ cloud, lb, pool }, member),
-      }))
+    ? [...pool.members.values()]
+        .filter(({ state }) => state !== 'delete_pending')
+        .map((member) => ({
+          target: member.target,
+          port: member.port,
+          health: healthOf(cloud, member),
+          answers: answers({ cloud, lb, pool }, member),
+          passes_check: passesCheck({ cloud, lb, pool }, member),
+          open: isOpen({ cloud, lb, pool }, member),
+        }))
     : [];
-  const healthy = exists && isOnline(lb) && members.some((member) => member.answers);
+  const healthy = hasHealthyMember(cloud, lb, way);
   return {
     load_balancer: lb.id,
     name: lb.name,
-    ...flow,
+    ...flowOf(way),
     hostname,
     pool: pool?.name,
-    ...clients,
+    ...admittedClients(lb, flowOf(way)),
     members,
+    in_place: exists && isOnline(lb),
     has_healthy_member: healthy,
-    serving: healthy && clients.source_ranges.length + clients.source_groups.length > 0,
+    serving: healthy && admitsClients(lb, way),
   };
 }
 
-function routesOf(cloud: Cloud, lb: LoadBalancer): Route[] {
-  return [...lb.listeners.values()].flatMap(waysOf).map((way) => routeOf(cloud, lb, way));
-}
-
-const keyOf = ({ port, hostname = '' }: Route): string => `${port} ${hostname}`;
+const keyOf = ({ listener, hostname = '' }: Way): string => `${listener.portMin} ${hostname}`;
 
 /** A count starts when its route first works, and goes on while the route's listener or policy is missing. */
-function countDowntime(counts: Map<string, Downtime>, working: Route[], time: number): void {
+function countDowntime(counts: Map<string, Downtime>, working: Way[], time: number): void {
   const keys = new Set(working.map(keyOf));
   for (const key of keys) if (!counts.has(key)) counts.set(key, { ms: 0 });
   for (const [key, count] of counts) {
@@ -106,18 +117,18 @@ export function updateTraffic(cloud: Cloud, lb: LoadBalancer, time = cloud.now()
     for (const member of pool.members.values()) changeTimes.add(updateHealth({ cloud, lb, pool }, member, time));
   }
   for (const at of changeTimes) if (at !== undefined) cloud.schedule(lb, at);
-  const healthy = routesOf(cloud, lb).filter((route) => route.has_healthy_member);
-  const serving = healthy.filter((route) => route.serving);
+  const healthy = [...lb.listeners.values()].flatMap(waysOf).filter((way) => hasHealthyMember(cloud, lb, way));
+  const serving = healthy.filter((way) => admitsClients(lb, way));
   countDowntime(lb.downtime.withoutMember, healthy, time);
   countDowntime(lb.downtime.notServing, serving, time);
 }
 
 export function traffic(cloud: Cloud, lb: LoadBalancer): CountedRoute[] {
   const { withoutMember, notServing } = lb.downtime;
-  return routesOf(cloud, lb).map((route) => ({
-    ...route,
-    seconds_without_healthy_member: downtimeMs(withoutMember.get(keyOf(route)), cloud.now()) / 1000,
-    seconds_not_serving: downtimeMs(notServing.get(keyOf(route)), cloud.now()) / 1000,
+  return [...lb.listeners.values()].flatMap(waysOf).map((way) => ({
+    ...routeOf(cloud, lb, way),
+    seconds_without_healthy_member: downtimeMs(withoutMember.get(keyOf(way)), cloud.now()) / 1000,
+    seconds_not_serving: downtimeMs(notServing.get(keyOf(way)), cloud.now()) / 1000,
   }));
 }
 
