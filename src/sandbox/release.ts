@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { MAKER_LABEL, OUR_NAME } from '../model/names.ts';
 import type { ControlPlane } from './control-plane.ts';
 import { CHART } from './package-root.ts';
 
@@ -32,32 +33,57 @@ export async function prepareNamespace(plane: ControlPlane): Promise<void> {
     v1('ConfigMap', 'kube-root-ca.crt', { data: { 'ca.crt': readFileSync(plane.caFile, 'utf8') } }),
     v1('Secret', API_KEY_SECRET, { stringData: { apikey: API_KEY } }),
     ...loopbackGuard(),
+    ...exportedObjectsGuard(),
   ];
   const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
   await plane.kubectl(['create', '--validate=false', '--filename=-'], list);
 }
 
-/** Keeps a later `helm upgrade` from putting the webhook on a ClusterIP, which is some address on the user's network. */
-function loopbackGuard(): object[] {
-  const name = 'sandbox-stays-on-loopback';
+/** A ValidatingAdmissionPolicy and the binding that makes it deny. */
+function admissionPolicy(name: string, matchConstraints: object, validation: object): object[] {
   const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name } };
-  const services = { apiGroups: [''], apiVersions: ['v1'], resources: ['services'], operations: ['CREATE', 'UPDATE'] };
-  const matchLabels = { 'app.kubernetes.io/name': 'lbwarden', 'app.kubernetes.io/component': 'webhook' };
-  const validation = {
-    expression: "has(object.spec.externalName) && object.spec.externalName == 'localhost'",
-    message: "in the sandbox, the webhook's Service must stay ExternalName localhost; upgrade with --reuse-values",
-  };
   return [
-    {
-      ...common,
-      kind: 'ValidatingAdmissionPolicy',
-      spec: {
-        matchConstraints: { resourceRules: [services], objectSelector: { matchLabels } },
-        validations: [validation],
-      },
-    },
+    { ...common, kind: 'ValidatingAdmissionPolicy', spec: { matchConstraints, validations: [validation] } },
     { ...common, kind: 'ValidatingAdmissionPolicyBinding', spec: { policyName: name, validationActions: ['Deny'] } },
   ];
+}
+
+/** Keeps a later `helm upgrade` from putting the webhook on a ClusterIP, which is some address on the user's network. */
+function loopbackGuard(): object[] {
+  const services = { apiGroups: [''], apiVersions: ['v1'], resources: ['services'], operations: ['CREATE', 'UPDATE'] };
+  const matchLabels = { 'app.kubernetes.io/name': 'lbwarden', 'app.kubernetes.io/component': 'webhook' };
+  return admissionPolicy(
+    'sandbox-stays-on-loopback',
+    { resourceRules: [services], objectSelector: { matchLabels } },
+    {
+      expression: "has(object.spec.externalName) && object.spec.externalName == 'localhost'",
+      message: "in the sandbox, the webhook's Service must stay ExternalName localhost; upgrade with --reuse-values",
+    },
+  );
+}
+
+/**
+ * No HyperShift operator runs here, so a Service or Deployment that a HostedControlPlane owns, and that the agent did
+ * not make, was exported from another cluster. Its owner's uid is unknown here, and it would be collected at once.
+ */
+function exportedObjectsGuard(): object[] {
+  const deletes = {
+    apiGroups: ['', 'apps'],
+    apiVersions: ['v1'],
+    resources: ['services', 'deployments'],
+    operations: ['DELETE'],
+  };
+  const notOurs = { key: MAKER_LABEL, operator: 'NotIn', values: [OUR_NAME] };
+  return admissionPolicy(
+    'sandbox-keeps-exported-objects',
+    { resourceRules: [deletes], objectSelector: { matchExpressions: [notOurs] } },
+    {
+      expression:
+        "request.userInfo.username != 'system:serviceaccount:kube-system:generic-garbage-collector' || " +
+        "!oldObject.metadata.?ownerReferences.orValue([]).exists(it, it.kind == 'HostedControlPlane')",
+      message: 'the sandbox does not collect objects that were exported from a HyperShift control plane',
+    },
+  );
 }
 
 /** The arguments of `helm install` or `helm upgrade`, after the verb. */

@@ -38,10 +38,14 @@ const owned = await first.shell(`set -e
   kubectl -n going create configmap dependent
   kubectl -n going patch configmap dependent --type=merge \\
     -p '{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"owner","uid":"'$uid'"}]}}'
+  kubectl -n going create service clusterip exported --tcp=80
+  kubectl -n going patch service exported --type=merge \\
+    -p '{"metadata":{"ownerReferences":[{"apiVersion":"hypershift.openshift.io/v1beta1","kind":"HostedControlPlane","name":"a","uid":"1"}]}}'
   kubectl -n going delete configmap owner
   kubectl -n going wait --for=delete configmap/dependent --timeout=120s
+  kubectl -n going get service exported
   kubectl delete namespace going --timeout=120s`);
-t.match(owned, { ok: true }, 'owned objects are collected, and a deleted namespace goes');
+t.match(owned, { ok: true }, 'owned objects are collected but for exported ones, and a deleted namespace goes');
 
 const rival = sandboxCommand(dir);
 t.equal(await rival.ended, 2);
