@@ -9,6 +9,7 @@ import { read } from '../model/read.ts';
 import { isDeletedForMove } from '../model/switches.ts';
 import { conditionOf, sourceOf, SYNC_KIND, type LoadBalancerSync } from '../model/sync.ts';
 import { messageOf } from '../model/text.ts';
+import { sleep } from '../runtime/clock.ts';
 import type { Dependencies } from './dependencies.ts';
 import { releaseSource } from './finalize.ts';
 import { beforeReconcile, newHistory, type History } from './history.ts';
@@ -25,6 +26,7 @@ import { reportUnsynced } from './status/write.ts';
 const WORKERS = 16;
 /** However much one namespace has to do, some workers stay free for the others. */
 const WORKERS_PER_NAMESPACE = 12;
+const POLICY_CHECK_MS = 1000;
 /** A new leader leaves a source that was in one of these states, and has not changed, to the resync. */
 const AT_REST = new Set(['Synced', 'Drifted', 'WritesDisabled', 'Released']);
 
@@ -97,6 +99,7 @@ class Controller {
     this.#syncsListed = () => syncWatch.synced();
     for (const source of sources()) claims.trackResource(source);
     cache.onSynced(enqueueAll);
+    void this.#onPolicyChange(enqueueAll);
     cache.onChange((key, now, before) => {
       claims.trackResource(now, before);
       if (!cache.synced(key.kind)) return;
@@ -104,6 +107,17 @@ class Controller {
       for (const resource of [now, before])
         if (resource) affectedSources(resource, cache.inventory).forEach((it) => enqueue(it));
     });
+  }
+
+  /** A new policy may release a source or hold it back. */
+  async #onPolicyChange(listener: () => void): Promise<void> {
+    const { policy, clock, leading } = this.#deps;
+    let seen = policy?.();
+    while (policy && !leading.aborted) {
+      await sleep(clock, POLICY_CHECK_MS, leading);
+      if (policy() !== seen) listener();
+      seen = policy();
+    }
   }
 
   /** Without `force`, a source whose request is unchanged costs no call. */

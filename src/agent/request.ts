@@ -6,19 +6,15 @@ import { digest, sourcePrefix } from '../model/mark.ts';
 import { OUR_FINALIZER, RELEASED } from '../model/names.ts';
 import { isDeletedForMove, isReleased } from '../model/switches.ts';
 import type { AgentMode, ManagedResources, Reason } from '../model/sync.ts';
-import { findingText, unsafeToSync } from '../rules/evaluate.ts';
+import { enforcedViolations, findingText, unsafeToSync, type PolicyViolation } from '../rules/evaluate.ts';
+import type { Policy } from '../rules/policy.ts';
 
 export interface AgentSettings extends Installation {
   /** `*` stands for all. */
   writeNamespaces: readonly string[];
 }
 
-/** An enforced custom rule that a load balancer breaks, or with `port` one of its listeners. */
-export interface PolicyViolation {
-  slot: string;
-  port?: number;
-  text: string;
-}
+export type { PolicyViolation };
 
 export interface SyncRequest {
   source: Source;
@@ -41,6 +37,8 @@ export interface SyncRequest {
 
 export interface RequestSettings {
   settings: AgentSettings;
+  /** Returns a new object after each reload. Absent: there are no custom rules. */
+  policy?: () => Policy;
 }
 
 export interface RequestContext extends RequestSettings {
@@ -59,14 +57,15 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
   const readOnly = asked.mode === 'observe' ? undefined : whyReadOnly(source, settings, deleting);
   // A HostedControlPlane also takes settings from its HostedCluster.
   const parents = asked.dependsOn.flatMap((key) => inventory.get(key) ?? []).filter(({ type }) => type === source.type);
-  const ruleContext = { inventory, now, purpose: 'audit', providerIdFormat: 'any' } as const;
+  const ruleContext = { inventory, now, settings, purpose: 'audit', providerIdFormat: 'any' } as const;
   const unsafe = [source, ...parents].flatMap((it) => unsafeToSync(it, ruleContext).map(findingText));
   const desired = {
     ...asked,
     errors: unsafe.length > 0 ? [...new Set(unsafe)] : [...asked.errors, ...duplicates(asked)],
     paused: isDeletedForMove(source) ? { message: 'clusterctl is moving it to another cluster' } : asked.paused,
   };
-  const violations: PolicyViolation[] = [];
+  const policy = context.policy?.();
+  const violations = policy && asked.mode !== 'observe' ? enforcedViolations(source, ruleContext, policy) : [];
   const inputs = [desired, readOnly, deleting, violations, source.generation];
   return {
     source,

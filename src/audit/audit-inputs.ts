@@ -11,6 +11,7 @@ import type { AuditedObject, AuditResult, AuditSettings, LocatedFinding } from '
 export async function auditInputs(inputs: FileInputs | ClusterInputs, settings: AuditSettings): Promise<AuditResult> {
   const { policy, providerIdFormat, now } = settings;
   const context: Context = { inventory: inputs.current.inventory, purpose: 'audit', providerIdFormat, now };
+  context.settings = settings.installation;
   if (inputs.from === 'files') return auditFiles(inputs, { ...context, offline: true }, settings);
   context.routesServed = inputs.routesServed;
   return auditEach(inputs, ({ resource }) => evaluateResource(resource, undefined, context, policy), settings);

@@ -53,6 +53,7 @@ function desiredState(cluster: AwsCluster, { inventory, withoutBackends }: Desir
     otherSlots: ['secondary'],
     backends: { all: backends, listed: [], tolerated: [] },
     errors: [],
+    assumesApiPort: !parent && !owned && cluster.primary.loadBalancerType === 'classic',
     // The machine controller finds the load balancer by a name made from the Cluster's, so a guess will not do.
     waitingFor:
       (clusterName ?? cluster.primary.name) ? undefined : `No Cluster refers to AWSCluster ${cluster.name} yet`,

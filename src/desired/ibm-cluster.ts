@@ -50,7 +50,7 @@ function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: Desir
   const owned = mode === 'own';
   const machines = withoutBackends ? [] : machinesOf(cluster, inventory);
   const backends = machines.map((machine) => ({ machine, backend: backendOf(machine, cluster, inventory) }));
-  const apiPort = apiPortOf(cluster, inventory.clusterOf(cluster)).port;
+  const { port: apiPort, certain } = apiPortOf(cluster, inventory.clusterOf(cluster));
   const implied = impliedLoadBalancers(cluster, apiPort);
   const behindEndpoint = endpointLoadBalancer(implied);
   return withClusterParts(cluster, machines, inventory, {
@@ -61,6 +61,7 @@ function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: Desir
     loadBalancers: implied.map((each) => loadBalancerOf(each, cluster, backends)),
     backends: backendsOf(cluster, backends, apiPort),
     errors: [],
+    assumesApiPort: !certain,
     wakesMachines: traits.wakesMachines && status.ready && machines.some(({ address }) => address),
     endpoint: behindEndpoint && {
       slot: slotOf(behindEndpoint),

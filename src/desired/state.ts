@@ -139,6 +139,8 @@ export interface DesiredState {
   paused?: { message: string; until?: number };
   /** How clients reach a cluster's API. `slot` is the load balancer that gives the endpoint its host name. */
   endpoint?: { slot: string; port: number; publish: boolean; published?: string };
+  /** The API listeners have the default port only because the Cluster, which may name another, is not known. */
+  assumesApiPort?: boolean;
   /** A host name that the source shows already. Unlike an endpoint, it may be replaced. */
   hostname?: string;
   /** What proves that a load balancer of the provider's is this cluster's. */

@@ -61,6 +61,10 @@ export class Inventory {
     return [...(this.#byKind.get(kind)?.get(namespace)?.values() ?? [])];
   }
 
+  countIn(kind: string, namespace: string): number {
+    return this.#byKind.get(kind)?.get(namespace)?.size ?? 0;
+  }
+
   /** The Cluster of an infrastructure cluster or of either kind of machine. */
   clusterOf(resource: InfraCluster | InfraMachine | Machine): Cluster | undefined {
     const { kind, namespace, name } = resource;

@@ -3,6 +3,7 @@ import { HOSTED_CLUSTER } from '../model/names.ts';
 import type { KubeObject } from '../model/object.ts';
 import { read, readManifest, type Resource } from '../model/read.ts';
 import { printable } from '../model/text.ts';
+import { NO_CLUSTER } from './custom/inputs.ts';
 import { isCustom } from './custom/rule.ts';
 import { BudgetExceeded } from './custom/variables.ts';
 import { customFaults, customTarget, violationsOf } from './custom/violations.ts';
@@ -90,7 +91,8 @@ export function evaluateResource(
   if (moving && isUnderPause(subject, context)) return [];
   const findings = applyPolicy(faults, subject, context, policy);
   const unlessPaused = moving ? pauseKeys(subject, context) : [];
-  if (unlessPaused.length > 0) for (const finding of findings) finding.unlessPaused = unlessPaused;
+  if (unlessPaused.length > 0)
+    for (const finding of findings) if (!finding.unevaluated) finding.unlessPaused = unlessPaused;
   return findings;
 }
 
@@ -133,7 +135,8 @@ export function enforcedViolations(source: Resource, context: Context, policy: P
     const { rule, slot, port, error } = violation;
     if (modeOf(rule, policy, target) !== 'enforce' || exceptionFor(rule, policy, target)) return [];
     const text = findingText(toFinding(violation, 'error'));
-    if (!error) return [{ slot, port, text }];
+    // Without a Cluster, the default port is the one that the agent would open.
+    if (!error || error === NO_CLUSTER) return [{ slot, port, text }];
     if (!(error instanceof BudgetExceeded)) return [];
     return desiredState(source, context)?.loadBalancers.map((it) => ({ slot: it.slot, text })) ?? [];
   });

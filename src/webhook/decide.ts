@@ -93,5 +93,7 @@ function blocks(finding: Finding): boolean {
 
 function keysToReread({ findings, restsOn = [] }: Decision): readonly ObjectKey[] {
   if (findings.length === 0) return restsOn;
-  return [...restsOn, ...findings.filter(blocks).flatMap((it) => [...(it.restsOn ?? []), ...(it.unlessPaused ?? [])])];
+  // A custom rule may lack a result only because the cache has yet to see a Cluster.
+  const open = findings.filter((it) => blocks(it) || it.unevaluated === true);
+  return [...restsOn, ...open.flatMap((it) => [...(it.restsOn ?? []), ...(it.unlessPaused ?? [])])];
 }

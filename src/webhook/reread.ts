@@ -69,7 +69,7 @@ export async function decideAgain<T>(
 }
 
 async function tryRead(access: ClusterAccess, key: ObjectKey, signal: AbortSignal): Promise<Read> {
-  if (!key.name && access.cache.inventory.inNamespace(key.kind, key.namespace).length > MAX_LISTED) return { key };
+  if (!key.name && access.cache.inventory.countIn(key.kind, key.namespace) > MAX_LISTED) return { key };
   try {
     const objects = await fetchObjects(access, key, signal);
     access.onRead(key);

@@ -62,7 +62,6 @@ const NEVER_SENT = {
   "another provider's Machine": create(machine('v1beta2', 'VSphereMachine', 'vsphere://a')),
   'a Machine without a provider ID': create(machine('v1beta2', 'IBMVPCMachine')),
   'a Cluster': create(demoObjects('cluster')[0]),
-  'a HostedCluster on PowerVS': create(hosted('HostedCluster', 'PowerVS')),
   'a HostedControlPlane on AWS': create(hosted('HostedControlPlane', 'AWS')),
   "a cluster in the release's namespace": create(infrastructure('v1beta2', 'IBMVPCCluster', { namespace: NAMESPACE })),
   'a Service in kube-system': create(service({ ...ANNOTATED, namespace: 'kube-system' }, { type: 'LoadBalancer' })),
@@ -86,6 +85,10 @@ const FAILS_OPEN = {
     'services.validate',
   ],
   'a Service of our class': [create(demoObjects('service')[1]), 'services.validate'],
+  'a restored NodePort Service of a control plane': [
+    create(service({ name: 'konnectivity-server', namespace: HOSTED }, { type: 'NodePort' })),
+    'restored-services.validate',
+  ],
   'an IBM Node': [create(node('ibmpowervs://cluster/a')), 'nodes.validate'],
   'a router Deployment': [create(deployment({ name: 'router', namespace: HOSTED })), 'routers.validate'],
   'a router Service': [create(service({ name: 'private-router', namespace: HOSTED })), 'routers.validate'],
@@ -107,6 +110,7 @@ const FAILS_CLOSED = {
   'an AWSMachine': [create(infrastructure('v1beta2', 'AWSMachine')), 'infrastructure.validate'],
   'an IBM Machine': [create(machine('v1beta1', 'IBMVPCMachine', 'ibmvpc://a/b')), 'machines.validate'],
   'a HostedCluster on IBMCloud': [create(hosted('HostedCluster', 'IBMCloud')), 'hypershift.validate'],
+  'a HostedCluster on PowerVS': [create(hosted('HostedCluster', 'PowerVS')), 'hypershift.validate'],
   'a published Service leaving NodePort': [patch(published, toClusterIp), 'node-ports.mutate node-ports.validate'],
 };
 

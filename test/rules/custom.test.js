@@ -112,6 +112,15 @@ t.test('a rule without a result is reported once, and never denies', async (t) =
   t.same(results(policyWith('size(listener.backends) > 0 || listener.port > 0'), twoPorts), [], 'it is not needed');
   t.same(results(policyWith("source.labels.a == 'b' && listener.port == 80"), twoPorts), ['unevaluated', 'error']);
 
+  const only443 = policyWith('listener.port == 443');
+  const powerVs = make.union([make.lb('a')]);
+  const withPort = (apiServerPort) => [make.cluster('IBMPowerVSCluster', { clusterNetwork: { apiServerPort } })];
+  t.same(results(only443, { object: powerVs }), ['unevaluated'], 'the Cluster may name another API port');
+  t.same(results(only443, { object: powerVs, given: withPort(443) }), []);
+  t.same(results(only443, { object: powerVs, given: withPort(undefined) }), ['error']);
+  t.same(results(policyWith(NO_SSH), { object: powerVs }), [], 'a rule that the default meets is silent');
+  t.same(results(policyWith('!listener.api'), { object: powerVs }), ['error']);
+
   const subnets = policyWith("loadBalancer.subnets == ['edge']");
   const object = service([80], {}, OUR_CLASS);
   const withDefault = (name) => ({ settings: { installation: 'a', defaultNetwork: { subnets: [name] } } });

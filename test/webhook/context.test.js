@@ -63,7 +63,7 @@ t.test('a Cluster that was paused, or created paused, a moment ago lifts a denia
   t.has(await webhook.validate(unlabelled), { allowed: true }, 'also one that only its reference ties to the object');
 });
 
-t.test("a port clash is judged by the Cluster's present API port", async (t) => {
+t.test("a port clash is checked against the Cluster's present API port", async (t) => {
   const owner = await api.create(capiCluster('ports'));
   const { webhook } = await frozen(t);
   const review = reviewOf(powerVsCluster('ports', [{ port: 6443, protocol: 'tcp' }]));
@@ -72,7 +72,7 @@ t.test("a port clash is judged by the Cluster's present API port", async (t) => 
   t.has(await webhook.validate(review), { allowed: true });
 });
 
-t.test('a node port is judged by the present strategy of its control plane', async (t) => {
+t.test('a node port is checked against the present strategy of its control plane', async (t) => {
   for (const name of ['unseen', 'to-route', 'from-route', 'deleted']) await api.createNamespace(name);
   await api.create(hostedControlPlane('to-route', 'LoadBalancer'));
   await api.create(hostedControlPlane('from-route'));
@@ -97,19 +97,41 @@ t.test('a node port is judged by the present strategy of its control plane', asy
   t.has(await becomesLoadBalancer('deleted'), { allowed: true });
 });
 
-t.test('a read that fails or hangs turns a denial into a warning, and keeps a node port', async (t) => {
+t.test('when a read fails or hangs, the cache decides', async (t) => {
   await api.createNamespace('unreadable');
   await api.create(hostedControlPlane('unreadable'));
+  await api.create(capiCluster('cached-pause', { paused: true }));
   const { proxy, webhook } = await frozen(t);
   for (const fault of [(call, response) => isWatch(call) || replyStatus(response, 500), () => true]) {
     proxy.intercept = fault;
-    t.match(await webhook.validate(brokenCreate('any')), {
-      allowed: true,
-      warnings: [/additionalListeners\[0\].*its Cluster could not be read/],
-    });
-    t.has(await webhook.mutate(leavesNodePort('unreadable')), { patchType: 'JSONPatch' });
+    const [broken, paused, mutated] = await Promise.all([
+      webhook.validate(brokenCreate('any')),
+      webhook.validate(brokenCreate('cached-pause')),
+      webhook.mutate(leavesNodePort('unreadable')),
+    ]);
+    t.match(broken, { allowed: false, status: { message: /additionalListeners\[0\].*its Cluster could not be read/ } });
+    t.has(paused, { allowed: true, warnings: undefined });
+    t.has(mutated, { patchType: 'JSONPatch' });
   }
   t.match(await webhook.metrics(), /rereads_total\{outcome="failed"\} [1-9]/);
+});
+
+t.test('a denial in a namespace full of Clusters reads one of them', async (t) => {
+  await api.createNamespace('crowded');
+  for (let batch = 0; batch < 10; batch++) {
+    await Promise.all(Array.from({ length: 25 }, (_, i) => api.create(capiCluster(`c${batch}-${i}`, {}, 'crowded'))));
+  }
+  const { webhook, reads } = await frozen(t);
+  const reviews = Array.from({ length: 30 }, (_, i) =>
+    reviewOf(powerVsCluster(`new-${i}`, [brokenListener(22)], 'crowded')),
+  );
+  for (const review of reviews.slice(15)) delete review.request.object.metadata.labels;
+  const replies = await Promise.all(reviews.map(webhook.validate));
+  t.equal(replies.filter(({ allowed }) => !allowed).length, 30);
+  t.same(
+    reads().map(({ url }) => /\/clusters\/new-\d+$/.test(url)),
+    Array(30).fill(true),
+  );
 });
 
 t.test('naming a Cluster that cannot exist is no way past a denial', async (t) => {
@@ -121,11 +143,18 @@ t.test('naming a Cluster that cannot exist is no way past a denial', async (t) =
   }
 });
 
-t.test('it is ready while no kind can be listed, and then judges by what it can read', async (t) => {
+t.test('it is ready while no kind can be listed, and then decides by what it can read', async (t) => {
   await api.create(capiCluster('unlisted', { paused: true }));
   const fleetWide = (call) => call.url.includes('?') && !call.url.includes('/namespaces/');
-  const { webhook } = await behindProxy(t, (call, response) => fleetWide(call) && replyStatus(response, 500));
+  const { proxy, webhook } = await behindProxy(t, (call, response) => fleetWide(call) && replyStatus(response, 500));
   t.equal((await webhook.probe('/readyz')).status, 200);
   t.match(await webhook.metrics(), 'lbwarden_cache_synced{kind="Cluster"} 0');
   t.has(await webhook.validate(brokenCreate('unlisted')), { allowed: true, warnings: undefined });
+
+  proxy.intercept = (call, response) => replyStatus(response, 500);
+  t.has(await webhook.validate(brokenCreate('any')), { allowed: false }, 'a fault that needs no context is denied');
+  const clash = powerVsCluster('any', [{ port: 443, protocol: 'tcp' }]);
+  clash.spec.controlPlaneEndpoint = { host: '', port: 443 };
+  const unconfirmed = { allowed: true, warnings: [/not denied, as its Cluster could not be read/] };
+  t.match(await webhook.validate(reviewOf(clash)), unconfirmed, 'and one that needs it only warns');
 });

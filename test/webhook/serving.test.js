@@ -46,6 +46,26 @@ t.test('a denial lists every fault, in its message and as causes, and is logged 
   t.match(await webhook.metrics(), /findings_total\{rule="[a-z-]+",verdict="denied"\} 2/);
 });
 
+t.test('a would-be denial says so, and is logged and counted', async (t) => {
+  const lenient = await startWebhook(t, [...tls.flags, '--warn-only'], tls.ca);
+  const { allowed, warnings } = await lenient.validate(BROKEN);
+  t.ok(allowed);
+  t.match(warnings, [/^\[selector-invalid\] .* \(would be denied if this rule were enforced\)$/, /would be denied/]);
+  const advice = await lenient.validate(reviewOf(powerVsCluster('cedar', [{ port: 56500, protocol: 'tcp' }])));
+  t.match(advice.warnings, { length: 1, 0: /^(?!.*would be denied)/ });
+  await eventually(() => lenient.logged('would deny').length > 0);
+  const line = {
+    kind: 'IBMPowerVSCluster',
+    namespace: 'default',
+    name: 'birch',
+    user: 'tester',
+    rules: ['selector-invalid'],
+  };
+  t.match(lenient.logged('would deny'), { length: 1, 0: line });
+  const counted = (await lenient.metrics()).match(/^lbwarden_admission_would_deny_total.*/gm);
+  t.same(counted, ['lbwarden_admission_would_deny_total{rule="selector-invalid",kind="IBMPowerVSCluster"} 2']);
+});
+
 t.test('a patch applies, a second pass yields none, and only /mutate sends one', async (t) => {
   const object = powerVsCluster('cedar', [{ port: 22 }]);
   const response = await webhook.mutate(reviewOf(object));

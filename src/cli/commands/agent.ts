@@ -70,7 +70,7 @@ async function run(flags: Flags): Promise<void> {
     const cache = watchInventory({ client, kinds: [...AUDITED_KINDS, ENDPOINT_SLICE], log, signal: leading });
     metrics.leader.set(1);
     await Promise.all([
-      runController({ client, cache, clock: systemClock, clouds, settings, metrics, log, leading, ...pace }),
+      runController({ client, cache, clock: systemClock, clouds, settings, policy, metrics, log, leading, ...pace }),
       runBackgroundAudit({
         client,
         cache,

@@ -8,6 +8,7 @@ import { printable } from '../../model/text.ts';
 import { addAgentOptions, cloudSettings, sourceSettings, type AgentOptions } from '../agent-options.ts';
 import { withInstalled } from '../installed.ts';
 import { addKubeOptions, addReleaseOption, type KubeOptions } from '../kube-options.ts';
+import { addRuleOptions } from '../rule-options.ts';
 import { parseSourceArgument, type SourceArgument } from '../source-argument.ts';
 
 interface Flags extends AgentOptions, KubeOptions {
@@ -26,17 +27,17 @@ export function define(command: Command): void {
     .option('-n, --namespace <name>', "namespace of the sources (default: the context's)")
     .option('-A, --all-namespaces', 'sources of every namespace')
     .addOption(new Option('-o, --output <format>', 'output format').choices(['text', 'json']).default('text'));
-  addReleaseOption(addKubeOptions(addAgentOptions(command))).action(run);
+  addReleaseOption(addKubeOptions(addRuleOptions(addAgentOptions(command)))).action(run);
 }
 
 async function run(named: SourceArgument | undefined, given: Flags, command: Command): Promise<void> {
   const connection = connect(given);
-  const { flags, note } = await withInstalled<Flags>(command, connection.client);
+  const { flags, policy, note } = await withInstalled<Flags>(command, connection.client);
   console.error(`lbwarden: ${printable(note)}`);
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace);
   const settings = sourceSettings(flags);
   const clouds = await openClouds(cloudSettings(flags), () => () => undefined);
-  const fleet = await readFleet(connection.client, { settings }, Date.now());
+  const fleet = await readFleet(connection.client, { settings, policy: () => policy }, Date.now());
   const shown = fleet.requests.filter(
     ({ source }) =>
       (namespace === undefined || source.namespace === namespace) &&

@@ -28,9 +28,15 @@ const NO_SETTINGS = new UnknownValue(
   'name the subnets in the object, or audit the live cluster',
 );
 
+export const NO_CLUSTER = new UnknownValue(
+  'it fails on the default API port, and the Cluster, which may name another, is not known',
+  'create the Cluster first, or include it in the audit',
+);
+
 export interface RuleInputs {
   source: SourceValue;
   loadBalancers: LoadBalancerValue[];
+  assumesApiPort: boolean;
   /** The backends that expressions have read since the caller last emptied this list. */
   backendsRead: BackendValue[][];
 }
@@ -57,10 +63,28 @@ export function inputsOf(target: ScopeTarget): RuleInputs | undefined {
     );
     return new LoadBalancerValue(loadBalancer, listeners);
   });
-  const inputs = { source: new SourceValue(resource, origin), loadBalancers, backendsRead };
+  const inputs = {
+    source: new SourceValue(resource, origin),
+    loadBalancers,
+    assumesApiPort: !!state.assumesApiPort,
+    backendsRead,
+  };
   if (!settings) markDefaultSubnets(state, loadBalancers);
   if (context.offline) markPlaceholders(inputs, target);
   return inputs;
+}
+
+/** Calls `evaluate` while reading the port of an API listener throws NO_CLUSTER. */
+export function withUnknownApiPort(loadBalancer: LoadBalancerValue, evaluate: () => void): void {
+  const listener = loadBalancer.knownListeners.find(({ exposed }) => exposed.api);
+  const port = listener && Object.getOwnPropertyDescriptor(listener, 'port');
+  if (!port) return;
+  markUnknown(listener, 'port', NO_CLUSTER);
+  try {
+    evaluate();
+  } finally {
+    Object.defineProperty(listener, 'port', port);
+  }
 }
 
 /** The backends of each listener of each load balancer, or why they cannot be given. */

@@ -6,7 +6,7 @@ import type { Context } from '../finding.ts';
 import { modeOf, type Policy } from '../policy.ts';
 import { MAX_FAULTS_OF_A_RULE, type Fault, type RuleFault } from '../rule.ts';
 import { inScope, type ScopeTarget } from '../scope.ts';
-import { inputsOf, type RuleInputs } from './inputs.ts';
+import { inputsOf, NO_CLUSTER, withUnknownApiPort, type RuleInputs } from './inputs.ts';
 import { celErrorText, type CustomRule } from './rule.ts';
 import { BudgetExceeded, UnknownValue, type Variables } from './variables.ts';
 
@@ -82,6 +82,8 @@ function check(run: Run, variables: Variables): void {
   if (inputs.backendsRead.length > 0) inputs.backendsRead.length = 0;
   try {
     if (rule.require.holds(variables, run)) return;
+    // The violation is certain only if the expression is false whatever the API port. Otherwise this throws.
+    if (inputs.assumesApiPort) withUnknownApiPort(variables.loadBalancer, () => rule.require.holds(variables, run));
     found.push(violation(run, variables, undefined));
   } catch (error) {
     found.push(violation(run, variables, error));
@@ -94,7 +96,10 @@ function violation({ rule, inputs, target }: Run, { loadBalancer, listener }: Va
   const { slot } = loadBalancer.exposed;
   const { field } = (listener ?? loadBalancer).exposed;
   const port = listener?.exposed.port;
-  if (error) return { rule, slot, port, error, fault: { field, ...unevaluated(error), onlyWarn: true } };
+  if (error) {
+    const restsOn = error === NO_CLUSTER ? contextKeys(target, inputs, true) : [];
+    return { rule, slot, port, error, fault: { field, ...unevaluated(error), onlyWarn: true, restsOn } };
+  }
   // A listener that the spec only implies has no field of its own to tell it from the others.
   const implied = listener && field === loadBalancer.exposed.field;
   const message = implied ? `${rule.summary} (the API listener, port ${port ?? ''})` : rule.summary;
