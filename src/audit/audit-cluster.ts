@@ -11,6 +11,9 @@ export const routesServed = async (client: KubeClient, signal?: AbortSignal): Pr
 
 export interface ClusterInputs extends Inputs {
   from: 'cluster';
+  client: KubeClient;
+  /** Undefined for all namespaces. */
+  namespace: string | undefined;
   /** Undefined where discovery failed. */
   routesServed: boolean | undefined;
 }
@@ -45,6 +48,8 @@ export async function readLiveCluster(
   const isEmpty = namespace !== undefined && objects.length === 0;
   return {
     from: 'cluster',
+    client,
+    namespace,
     scope: `the live cluster, ${namespace === undefined ? 'all namespaces' : `namespace ${namespace}`}`,
     routesServed: routes,
     current: { inventory, objects: () => objects },
@@ -54,7 +59,8 @@ export async function readLiveCluster(
 }
 
 /** Any other error means that the server is unreachable or rejects the credentials, so every kind would fail. */
-const isAboutOneKind = (error: unknown): error is ApiError => error instanceof ApiError && !hasStatus(error, 401);
+export const isAboutOneKind = (error: unknown): error is ApiError =>
+  error instanceof ApiError && !hasStatus(error, 401);
 
 async function* resourcesOf(client: KubeClient, kind: Kind, namespace: string | undefined): AsyncGenerator<Resource> {
   for await (const object of storedObjects(client, kind, namespace)) {

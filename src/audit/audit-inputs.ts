@@ -14,7 +14,11 @@ export async function auditInputs(inputs: FileInputs | ClusterInputs, settings: 
   context.settings = settings.installation;
   if (inputs.from === 'files') return auditFiles(inputs, { ...context, offline: true }, settings);
   context.routesServed = inputs.routesServed;
-  return auditEach(inputs, ({ resource }) => evaluateResource(resource, undefined, context, policy), settings);
+  const findingsOf = ({ resource }: InputObject): Finding[] => [
+    ...evaluateResource(resource, undefined, context, policy),
+    ...(settings.cloudFindings?.(resource, context) ?? []),
+  ];
+  return auditEach(inputs, findingsOf, settings);
 }
 
 async function auditFiles(inputs: FileInputs, context: Context, settings: AuditSettings): Promise<AuditResult> {
@@ -28,6 +32,9 @@ async function auditFiles(inputs: FileInputs, context: Context, settings: AuditS
 
   function findingsOf(manifest: Manifest): LocatedFinding[] {
     const findings = evaluateManifest(manifest);
+    // The cloud has not seen a change yet, so it is compared with the old version.
+    const applied = inputs.old ? manifest.old : manifest;
+    if (applied && settings.cloudFindings) findings.push(...settings.cloudFindings(applied.resource, context));
     const placed = findings.length === 0 ? findings : placer.place(findings, manifest);
     if (!manifest.rendered) return placed;
     const failedBefore = new Set(manifest.old?.rendered?.failures.map(({ message }) => message));
@@ -57,6 +64,7 @@ function auditEach<T extends InputObject>(
   const objects: AuditedObject[] = [];
   for (const input of current.objects()) {
     const { resource, file } = input;
+    if (resource.type === 'observation') continue;
     objects.push({ resource, file, findings: findingsOf(input), picture: picture?.(resource, current.inventory) });
     progress('evaluated', objects.length);
   }

@@ -2,6 +2,7 @@
 import { counted } from '../model/text.ts';
 import type { Finding } from '../rules/finding.ts';
 import { rulesOf, type Exception, type Policy } from '../rules/policy.ts';
+import type { Rule } from '../rules/rule.ts';
 import { matchesAny } from '../rules/scope.ts';
 import type { Report } from './report.ts';
 
@@ -39,10 +40,11 @@ export function exceptionUses(report: Report): ExceptionUse[] {
   });
 }
 
-/** An audit has no requesting user, and does not run the rules that need an update or a delete. */
-function couldMatch({ scope }: Exception, { policy }: Report): boolean {
-  if (scope.user ?? scope.group) return false;
-  return rulesOf(policy).some(({ id, when }) => (when === 'state' || when === 'audit') && matchesAny(scope.rule, id));
+/** An audit has no requesting user and runs no rule that needs a request. With `--old`, it leaves out the old faults. */
+function couldMatch({ scope }: Exception, { policy, isChange, withCloud }: Report): boolean {
+  if (isChange || (scope.user ?? scope.group)) return false;
+  const ran = ({ when }: Rule): boolean => when === 'state' || when === 'audit' || (when === 'cloud' && withCloud);
+  return rulesOf(policy).some((rule) => ran(rule) && matchesAny(scope.rule, rule.id));
 }
 
 /** As a policy file writes it: a date alone lasts to the end of that day, in UTC. */

@@ -1,16 +1,17 @@
 // What the HTML report draws for a source, and lists in its table of listeners.
-import type { ExposedLoadBalancer } from '../desired/exposure.ts';
 import { poolNamed } from '../desired/load-balancer.ts';
-import type { Backend, DesiredContext, DesiredLoadBalancer, DesiredState } from '../desired/state.ts';
+import type { Backend, DesiredLoadBalancer, DesiredState } from '../desired/state.ts';
 import type { Inventory } from '../model/inventory.ts';
 import type { Resource } from '../model/read.ts';
+import { admittedText, observedText, type LoadBalancer } from './exposure/observed.ts';
 import {
   builtState,
   clientsText,
+  exposedSource,
   IGNORED_SELECTORS,
-  ignoresSelectors,
-  loadBalancersOf,
   portText,
+  type ExposedSource,
+  type ExposureSettings,
 } from './exposure/sources.ts';
 
 export interface Picture {
@@ -36,7 +37,7 @@ interface PicturedLoadBalancer {
   existing?: boolean;
   state?: string;
   /** A finding at or under this field is drawn here. */
-  field: string;
+  field?: string;
   listeners: PicturedListener[];
 }
 
@@ -50,6 +51,8 @@ interface PicturedListener {
   field?: string;
   /** Indexes into the picture's backends. */
   members: number[];
+  /** Only with `--cloud`. */
+  cloud?: { admits: string; state: string; stray?: boolean };
 }
 
 const CAPTIONS = {
@@ -60,12 +63,12 @@ const CAPTIONS = {
 };
 
 /** Returns the function that draws each object of one audit. It skips those for which no load balancer is built. */
-export function pictures({ now, settings }: Omit<DesiredContext, 'inventory'>): DrawPicture {
+export function pictures({ now, settings, observations }: ExposureSettings): DrawPicture {
   const layouts = new Map<string, string>();
   return (resource, inventory) => {
     const state = builtState(resource, { inventory, now, settings });
     if (!state) return undefined;
-    const { layout, names } = draw(resource, state);
+    const { layout, names } = draw(exposedSource({ resource }, state, observations), state);
     const json = JSON.stringify(layout);
     const known = layouts.get(json);
     if (known === undefined) layouts.set(json, json);
@@ -73,8 +76,8 @@ export function pictures({ now, settings }: Omit<DesiredContext, 'inventory'>): 
   };
 }
 
-function draw(resource: Resource, state: DesiredState): { layout: Layout; names: string[] } {
-  const exposed = loadBalancersOf(resource, state);
+function draw(source: ExposedSource, state: DesiredState): { layout: Layout; names: string[] } {
+  const exposed = source.loadBalancers;
   const names = exposed.map(({ name }) => name);
   const roles: string[] = [];
   const positions = new Map<string, number>();
@@ -88,27 +91,33 @@ function draw(resource: Resource, state: DesiredState): { layout: Layout; names:
   };
   // A cluster's picture also has the machines that no listener reaches. With nodes, every Service would repeat them all.
   if (state.machines) for (const backend of state.backends.all) if (!backend.deleting) indexOf(backend);
-  const loadBalancers = state.loadBalancers.map((desired, index) => ({
-    public: desired.public,
-    existing: desired.reference,
-    state: desired.recordedState,
-    field: desired.field,
-    listeners: listenersOf(desired, exposed[index] as ExposedLoadBalancer, indexOf),
-  }));
+  const loadBalancers = exposed.map((loadBalancer, index) => {
+    const desired = state.loadBalancers[index];
+    const observed = loadBalancer.listeners[0]?.observed;
+    return {
+      public: loadBalancer.public || observed?.public === true,
+      existing: desired?.reference,
+      state: observed?.state ?? desired?.recordedState,
+      field: desired?.field,
+      listeners: listenersOf(desired, loadBalancer, indexOf),
+    };
+  });
   const backendKind = state.machines ? 'machines' : 'nodes';
-  return { layout: { caption: captionOf(resource, state), backendKind, loadBalancers, roles }, names };
+  const caption = CAPTIONS[state.mode] + (source.ignoresSelectors ? ` Note that ${IGNORED_SELECTORS}.` : '');
+  return { layout: { caption, backendKind, loadBalancers, roles }, names };
 }
 
 function listenersOf(
-  desired: DesiredLoadBalancer,
-  exposed: ExposedLoadBalancer,
+  desired: DesiredLoadBalancer | undefined,
+  exposed: LoadBalancer,
   indexOf: (backend: Backend) => number,
 ): PicturedListener[] {
   const pictured: PicturedListener[] = [];
   for (const [index, listener] of exposed.listeners.entries()) {
-    const { field, routes = [] } = desired.listeners[index] ?? {};
-    const { api, selects, backends } = listener;
+    const { field, routes = [] } = desired?.listeners[index] ?? {};
+    const { api, selects, backends, observed } = listener;
     const port = portText(listener);
+    const cloud = observed && { admits: admittedText(observed), state: observedText(observed), stray: observed.stray };
     pictured.push({
       port,
       api,
@@ -116,16 +125,12 @@ function listenersOf(
       selects,
       field,
       members: backends.map(indexOf),
+      cloud,
     });
     for (const { hostname, pool } of routes) {
-      const members = poolNamed(desired, pool)?.selected.map(indexOf) ?? [];
+      const members = (desired && poolNamed(desired, pool))?.selected.map(indexOf) ?? [];
       pictured.push({ port, hostname, selects: `Service ${pool}`, members });
     }
   }
   return pictured;
-}
-
-function captionOf(resource: Resource, state: DesiredState): string {
-  const caption = CAPTIONS[state.mode];
-  return ignoresSelectors(resource, state) ? `${caption} Note that ${IGNORED_SELECTORS}.` : caption;
 }

@@ -1,7 +1,7 @@
 import type { ClusterIdentity } from '../kube/connect.ts';
 import type { Installation } from '../desired/state.ts';
 import type { Resource } from '../model/read.ts';
-import type { Finding, ProviderIdFormat } from '../rules/finding.ts';
+import type { Context, Finding, ProviderIdFormat } from '../rules/finding.ts';
 import type { Policy } from '../rules/policy.ts';
 import type { DrawPicture, Picture } from './picture.ts';
 
@@ -47,6 +47,9 @@ export interface Report extends AuditResult {
   /** Epoch milliseconds. */
   time: number;
   failOn: Finding['severity'];
+  /** Whether `--old` and `--cloud` were given. */
+  isChange: boolean;
+  withCloud: boolean;
 }
 
 export interface AuditSettings {
@@ -57,6 +60,8 @@ export interface AuditSettings {
   now: number;
   /** Called for each object while the inventory holds that object's context. */
   picture?: DrawPicture;
+  /** With `--cloud`, the findings that come from the agent's observations of a source. */
+  cloudFindings?: (resource: Resource, context: Context) => Finding[];
   progress: (verb: string, count: number) => void;
 }
 

@@ -1,3 +1,5 @@
+import { SYNC_KIND } from './sync.ts';
+
 export interface Kind {
   group: string;
   kind: string;
@@ -47,13 +49,18 @@ export const KONNECTIVITY_AGENT = kindOf('apps', 'DaemonSet', { version: 'v1', n
 /** Only the agent reads it, to learn which nodes run a Service's pods. */
 export const ENDPOINT_SLICE = kindOf('discovery.k8s.io', 'EndpointSlice', { version: 'v1' });
 
-export type KindName = keyof typeof KINDS | 'DaemonSet' | 'EndpointSlice';
+/** Only `--cloud` reads it as an input. */
+const LOAD_BALANCER_SYNC = kindOf(SYNC_KIND.group, SYNC_KIND.kind);
+
+export type KindName = keyof typeof KINDS | 'DaemonSet' | 'EndpointSlice' | 'LoadBalancerSync';
 
 export function isTemplate(kind: string): boolean {
   return kind.endsWith('Template');
 }
 
-const BY_NAME = new Map([...Object.values(KINDS), KONNECTIVITY_AGENT, ENDPOINT_SLICE].map((kind) => [kind.kind, kind]));
+const BY_NAME = new Map(
+  [...Object.values(KINDS), KONNECTIVITY_AGENT, ENDPOINT_SLICE, LOAD_BALANCER_SYNC].map((kind) => [kind.kind, kind]),
+);
 
 /** Undefined for a kind that we do not know, or one that only shares its name, such as Knative's Service. */
 export function findKind(apiVersion: string, name: string): Kind | undefined {

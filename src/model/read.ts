@@ -8,6 +8,7 @@ import { fields, text } from './json.ts';
 import { findKind, type KindName } from './kinds.ts';
 import { readNode, type ClusterNode } from './node.ts';
 import type { KubeObject } from './object.ts';
+import { readObservation, type Observation } from './observation.ts';
 import { findPlaceholders } from './placeholders.ts';
 import { readService, type Service } from './service.ts';
 import { readWorkload, type Workload } from './workload.ts';
@@ -16,7 +17,16 @@ export type { AwsCluster, Cluster, ClusterNode, Hosted, IbmCluster, InfraMachine
 
 export type InfraCluster = IbmCluster | AwsCluster;
 export type Resource =
-  InfraCluster | InfraMachine | Cluster | Machine | Hosted | Service | ClusterNode | Workload | EndpointSlice;
+  | InfraCluster
+  | InfraMachine
+  | Cluster
+  | Machine
+  | Hosted
+  | Service
+  | ClusterNode
+  | Workload
+  | EndpointSlice
+  | Observation;
 
 const READERS: Record<KindName, (object: KubeObject) => Resource | undefined> = {
   IBMPowerVSCluster: readIbmCluster,
@@ -40,6 +50,7 @@ const READERS: Record<KindName, (object: KubeObject) => Resource | undefined> = 
   Deployment: readWorkload,
   DaemonSet: readWorkload,
   EndpointSlice: readEndpointSlice,
+  LoadBalancerSync: readObservation,
 };
 
 /** Undefined when the object is of no concern to lbwarden. Malformed input never makes it throw. */

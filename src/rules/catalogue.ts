@@ -3,6 +3,7 @@ import { AWS_ENDPOINT_RULES } from './aws/endpoint.ts';
 import { AWS_LISTENER_RULES } from './aws/listeners.ts';
 import { AWS_LOAD_BALANCER_RULES } from './aws/load-balancers.ts';
 import { AWS_SECURITY_GROUP_RULES } from './aws/security-groups.ts';
+import { CLOUD_RULES } from './cloud/observed.ts';
 import { NODE_PORT_RULES } from './hypershift/node-ports.ts';
 import { PUBLISHING_RULES } from './hypershift/publishing.ts';
 import { ROUTE_RULES, WORKLOAD_RULES } from './hypershift/route.ts';
@@ -36,6 +37,7 @@ export type { Rule };
 const IBM = [...POWERVS_KINDS, ...VPC_KINDS];
 const AWS = ['AWSCluster', 'AWSClusterTemplate'] as const;
 const HOSTED = ['HostedCluster', 'HostedControlPlane'] as const;
+const SOURCES = ['IBMPowerVSCluster', 'IBMVPCCluster', 'AWSCluster', ...HOSTED, 'Service'] as const;
 
 /** `kinds` decides which objects the rules receive, so it must match the subject type that they take. */
 function family(name: string, kinds: readonly KindName[], ...groups: RuleDefinition[][]): Rule[] {
@@ -66,6 +68,7 @@ export const RULES: readonly Rule[] = [
   ...family('Security groups', [...IBM, ...HOSTED, 'Service'], SECURITY_GROUP_RULES, AWS_SECURITY_GROUP_RULES),
   ...family("lbwarden's switches", [...IBM, ...AWS, ...HOSTED, 'Service'], SWITCH_RULES),
   ...family('Repositories', [...IBM, ...AWS, ...MACHINE_TEMPLATE_KINDS], REPOSITORY_RULES),
+  ...family('Cloud observations', SOURCES, CLOUD_RULES),
 ];
 
 export const RULE_IDS: readonly string[] = RULES.map(({ id }) => id);

@@ -7,6 +7,7 @@ export const TRIGGER_NAMES: Record<Trigger, string> = {
   update: 'update',
   delete: 'delete',
   audit: 'audit only',
+  cloud: 'audit --cloud only',
   mutation: 'mutation',
 };
 

@@ -35,7 +35,9 @@ function toFinding({ rule, fault }: RuleFault, severity: Severity): Finding {
 /** A Node must always be able to register, and the fix for a copied HostedControlPlane belongs on its HostedCluster. */
 function onlyWarns({ rule, fault }: RuleFault, resource: Resource): boolean {
   const copied = resource.kind === 'HostedControlPlane' && HOSTED_CLUSTER in resource.annotations;
-  return fault.onlyWarn === true || resource.type === 'node' || (copied && rule.when !== 'audit');
+  return (
+    fault.onlyWarn === true || resource.type === 'node' || (copied && rule.when !== 'audit' && rule.when !== 'cloud')
+  );
 }
 
 function requestOf(resource: Resource | undefined, old: Resource | undefined, { purpose }: Context): Request {

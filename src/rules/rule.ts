@@ -40,8 +40,11 @@ export interface Fault extends FaultDetails {
 
 export type Report = (field: string, message: string, details?: FaultDetails) => void;
 
-/** When a rule runs: `state` on creates, updates and in audits; `audit` only in audits; the others only at admission. */
-export type Trigger = 'state' | 'update' | 'delete' | 'audit' | 'mutation';
+/**
+ * When a rule runs: `state` on creates, updates and in audits; `audit` only in audits; `cloud` only in audits with
+ * `--cloud`; the others only at admission.
+ */
+export type Trigger = 'state' | 'update' | 'delete' | 'audit' | 'cloud' | 'mutation';
 
 export interface RuleDefinition<S extends Subject = Subject> {
   /** Policy files name it, so it never changes. */

@@ -63,3 +63,29 @@ export function awsOn443(name, loadBalancerType, managedBy) {
     },
   ];
 }
+
+/** The LoadBalancerSync of a source whose load balancers are well, but for what the arguments say. */
+export function syncOf({ kind, metadata }, loadBalancers, { uid = metadata.uid, synced, serving, status } = {}) {
+  const condition = (type, state) => (state === null ? [] : { type, status: 'True', reason: type, ...state });
+  const listener = { protocol: 'tcp', sourceRanges: ['0.0.0.0/0'], serving: true, healthyMembers: 2 };
+  const defined = (object) => JSON.parse(JSON.stringify(object));
+  return defined({
+    apiVersion: 'lbwarden.dev/v1alpha1',
+    kind: 'LoadBalancerSync',
+    metadata: {
+      name: `${kind.toLowerCase()}-${metadata.name}`,
+      namespace: metadata.namespace,
+      ownerReferences: [{ uid }],
+    },
+    status: {
+      conditions: [condition('Serving', serving), condition('Synced', synced)].flat(),
+      loadBalancers: loadBalancers.map(({ listeners, ...rest }) => ({
+        name: 'lb',
+        state: 'active',
+        listeners: listeners.map((it) => ({ ...listener, ...it })),
+        ...rest,
+      })),
+      ...status,
+    },
+  });
+}

@@ -35,7 +35,8 @@ t.test('every rule has a case in which it fires', async (t) => {
   if (outcomes.some(({ patch }) => patch.some(({ path }) => path.endsWith('/protocol'))))
     fired.add('listener-protocol-default');
   t.same(
-    RULES.map(({ id }) => id).filter((id) => !fired.has(id)),
+    // test/audit/cloud.test.js makes the same demand of the rules that need an observation.
+    RULES.filter(({ id, when }) => when !== 'cloud' && !fired.has(id)).map(({ id }) => id),
     [],
   );
 });

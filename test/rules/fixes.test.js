@@ -1,5 +1,5 @@
 import t from 'tap';
-import { findRule, RULE_IDS } from '../../src/rules/catalogue.ts';
+import { findRule, RULES } from '../../src/rules/catalogue.ts';
 import { findingText } from '../../src/rules/finding.ts';
 import { admit } from './admit.js';
 import { ALL_CASES, FIXES } from './all-cases.js';
@@ -14,7 +14,7 @@ const RECREATED = ['aws-endpoint-preset', 'aws-endpoint-port'];
 t.test('every rule has a case that it must let pass', async (t) => {
   const covered = new Set(ALL_CASES.map(({ passes }) => passes));
   t.same(
-    RULE_IDS.filter((id) => !covered.has(id)),
+    RULES.filter(({ id, when }) => when !== 'cloud' && !covered.has(id)).map(({ id }) => id),
     [],
   );
 });

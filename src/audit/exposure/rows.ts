@@ -1,8 +1,8 @@
 // The rows of `lbwarden exposure`: every listener, or those that a change opens, closes or alters.
 import { sep } from 'node:path';
-import type { ExposedListener, ExposedLoadBalancer } from '../../desired/exposure.ts';
 import { ANYWHERE, cidrContains } from '../../model/cidr.ts';
 import { groupBy } from '../group-by.ts';
+import type { Listener, LoadBalancer, Observed } from './observed.ts';
 import { countedOnce, identityOf, type ExposedSource } from './sources.ts';
 
 /** `changed`: it both widens and narrows, or the input cannot show which. */
@@ -10,8 +10,8 @@ export type Change = 'opened' | 'widened' | 'changed' | 'narrowed' | 'closed';
 
 export interface Row {
   source: ExposedSource;
-  loadBalancer: ExposedLoadBalancer;
-  listener: ExposedListener;
+  loadBalancer: LoadBalancer;
+  listener: Listener;
   change?: Change;
   /** The old side of a listener that both sides of a change have. */
   before?: Row;
@@ -40,14 +40,23 @@ function rowsOf(source: ExposedSource): Row[] {
 /** Public listeners first, then by namespace, name and kind. The rows of one source keep their order. */
 function sorted(rows: Row[]): Row[] {
   const compare = (a: string, b: string): number => (a === b ? 0 : a < b ? -1 : 1);
-  return rows.sort(
-    ({ source: { resource: a }, loadBalancer: left }, { source: { resource: b }, loadBalancer: right }) =>
-      Number(right.public) - Number(left.public) ||
+  return rows.sort((left, right) => {
+    const [a, b] = [left.source.resource, right.source.resource];
+    return (
+      Number(isPublic(right)) - Number(isPublic(left)) ||
       compare(a.namespace, b.namespace) ||
       compare(a.name, b.name) ||
-      compare(a.kind, b.kind),
-  );
+      compare(a.kind, b.kind)
+    );
+  });
 }
+
+/** In the spec or in the cloud. */
+export const isPublic = ({ loadBalancer, listener }: Row): boolean =>
+  loadBalancer.public || listener.observed?.public === true;
+
+/** In a change, the cloud still has the old side. */
+export const observedOf = (row: Row): Observed | undefined => (row.before ?? row).listener.observed;
 
 type Pair = [now: ExposedSource | undefined, old: ExposedSource | undefined];
 
@@ -85,7 +94,11 @@ function pairSources(sources: ExposedSource[], oldSources: ExposedSource[]): Pai
 function changesBetween(rows: Row[], oldRows: Row[]): Row[] {
   const keyOf = ({ loadBalancer, listener }: Row): string =>
     `${listener.port}/${listener.protocol}/${loadBalancer.slot}`;
-  const old = groupBy(oldRows, keyOf);
+  // A stray is in neither spec, so the change does not close it.
+  const old = groupBy(
+    oldRows.filter(({ listener }) => !listener.observed?.stray),
+    keyOf,
+  );
   const changed = rows.flatMap((row): Row[] => {
     const before = old.get(keyOf(row))?.shift();
     const change = before ? changeOf(row, before) : 'opened';

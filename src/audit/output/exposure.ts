@@ -2,7 +2,8 @@
 import { keyText } from '../../model/object.ts';
 import { counted, printable } from '../../model/text.ts';
 import type { ExposureReport } from '../exposure/report.ts';
-import type { Row } from '../exposure/rows.ts';
+import { admittedText, observedText, type Observed } from '../exposure/observed.ts';
+import { isPublic, observedOf, type Row } from '../exposure/rows.ts';
 import { clientsText, portText } from '../exposure/sources.ts';
 import { groupBy } from '../group-by.ts';
 import { clusterText } from '../report.ts';
@@ -22,9 +23,9 @@ type Columns<Cell> = Record<string, (row: Row) => Cell>;
 const backendNames = ({ listener }: Row): string[] => listener.backends.map(({ name }) => name);
 
 function backendsText(row: Row): string {
-  const { backends, selects } = row.listener;
+  const { backends, selects, observed } = row.listener;
   if (backends.length > 0) return namesText(row);
-  return selects.startsWith('no ') ? selects : `${selects} (none found)`;
+  return selects.startsWith('no ') || observed?.stray ? selects : `${selects} (none found)`;
 }
 
 function namesText({ listener: { backends } }: Row): string {
@@ -42,16 +43,31 @@ function withOld(cell: (row: Row) => string): (row: Row) => string {
   };
 }
 
-function tableColumns({ isChange, rows }: ExposureReport): Columns<string> {
+function accessText({ loadBalancer, listener }: Row): string {
+  const word = (isPublic: boolean): string => (isPublic ? 'public' : 'private');
+  const actual = listener.observed?.public ?? loadBalancer.public;
+  return actual === loadBalancer.public ? word(actual) : `${word(actual)} (spec: ${word(loadBalancer.public)})`;
+}
+
+/** A listener that a change adds has no observation. */
+function ofCloud(text: (observed: Observed) => string): (row: Row) => string {
+  return (row) => {
+    const observed = observedOf(row);
+    return observed ? text(observed) : '-';
+  };
+}
+
+function tableColumns({ isChange, withCloud, rows }: ExposureReport): Columns<string> {
   const showsSelection = rows.some(({ listener, before }) => before && before.listener.selects !== listener.selects);
   return {
     ...(isChange && { CHANGE: ({ change = '' }) => change }),
     NAMESPACE: ({ source }) => source.resource.namespace,
     SOURCE: ({ source: { resource } }) => `${resource.kind}/${resource.name}`,
     'LOAD BALANCER': ({ loadBalancer }) => loadBalancer.name,
-    ACCESS: withOld(({ loadBalancer }) => (loadBalancer.public ? 'public' : 'private')),
+    ACCESS: withOld(accessText),
     PORT: ({ listener }) => portText(listener),
     FROM: withOld(({ loadBalancer, listener }) => clientsText(loadBalancer, listener)),
+    ...(withCloud && { 'CLOUD ADMITS': ofCloud(admittedText), 'CLOUD STATE': ofCloud(observedText) }),
     ...(showsSelection && { SELECTS: withOld(({ listener }) => listener.selects) }),
     BACKENDS: showsSelection ? withOld(namesText) : withOld(backendsText),
     // Rows of two overlays would otherwise look alike.
@@ -87,7 +103,7 @@ function* renderTable(report: ExposureReport): Text {
 
 function totalsText({ rows, isChange }: ExposureReport): string {
   if (rows.length === 0) return isChange ? 'No listener is opened, closed or changed.' : 'No listeners.';
-  const groups = groupBy(rows, ({ change, loadBalancer }) => change ?? (loadBalancer.public ? 'public' : 'private'));
+  const groups = groupBy(rows, (row) => row.change ?? (isPublic(row) ? 'public' : 'private'));
   const counts = Array.from(groups, ([name, { length }]) => `${length} ${name}`);
   return `${counted(rows.length, 'listener')}: ${counts.join(', ')}.`;
 }
@@ -117,6 +133,7 @@ function* jsonRows(rows: Row[]): Generator<object> {
       backends: backendNames(row),
       selects: listener.selects,
       file: source.file,
+      observed: observedOf(row),
       before: before && {
         public: before.loadBalancer.public,
         sourceRanges: before.listener.sourceRanges,
@@ -130,7 +147,7 @@ function* jsonRows(rows: Row[]): Generator<object> {
 
 type CsvValue = string | number | boolean | string[] | undefined;
 
-function csvColumns({ isChange }: ExposureReport): Columns<CsvValue> {
+function csvColumns({ isChange, withCloud }: ExposureReport): Columns<CsvValue> {
   return {
     ...(isChange && { change: ({ change }) => change }),
     kind: ({ source }) => source.resource.kind,
@@ -145,6 +162,15 @@ function csvColumns({ isChange }: ExposureReport): Columns<CsvValue> {
     selects: ({ listener }) => listener.selects,
     securityGroups: ({ loadBalancer }) => loadBalancer.securityGroups,
     file: ({ source }) => source.file,
+    ...(withCloud && {
+      observation: (row) => observedOf(row)?.status,
+      observedState: (row) => observedOf(row)?.state,
+      observedPublic: (row) => observedOf(row)?.public,
+      observedSourceRanges: (row) => ofCloud(admittedText)(row).split(', '),
+      stray: (row) => observedOf(row)?.stray,
+      serving: (row) => observedOf(row)?.serving,
+      healthyMembers: (row) => observedOf(row)?.healthyMembers,
+    }),
     ...(isChange && {
       publicBefore: ({ before }) => before?.loadBalancer.public,
       sourceRangesBefore: ({ before }) => before?.listener.sourceRanges,

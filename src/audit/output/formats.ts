@@ -1,6 +1,6 @@
 // The formats of `lbwarden audit`. Only the chosen one is loaded.
-import type { DesiredContext } from '../../desired/state.ts';
 import { printable } from '../../model/text.ts';
+import type { ExposureSettings } from '../exposure/sources.ts';
 import { problemText, type AuditSettings, type Report } from '../report.ts';
 import { writeOutput, type Text } from './write.ts';
 
@@ -18,10 +18,7 @@ export type Format = keyof typeof RENDERERS;
 export const FORMATS = Object.keys(RENDERERS) as Format[];
 
 /** The `picture` setting that an audit needs for this format. */
-export async function pictureFor(
-  format: Format,
-  context: Omit<DesiredContext, 'inventory'>,
-): Promise<AuditSettings['picture']> {
+export async function pictureFor(format: Format, context: ExposureSettings): Promise<AuditSettings['picture']> {
   return format === 'html' ? (await import('../picture.ts')).pictures(context) : undefined;
 }
 

@@ -85,16 +85,16 @@ export function diagram({ loadBalancers, backends, backendKind }, findings, limi
       classes: ['load-balancer', toneOf(own)],
     });
     boxes.push(source);
-    for (const { port, api, hostname, selects, field, members } of loadBalancer.listeners) {
+    for (const { port, api, hostname, selects, field, members, cloud } of loadBalancer.listeners) {
       const name = hostname ?? (api ? `${port} · Kubernetes API` : port);
       const tone = toneOf(findings.filter((finding) => isUnder(finding, field)));
       const count = backends.length > 0 && `${members.length} of ${backends.length}`;
-      const flag = phrase(tone, count);
+      const flag = cloud?.stray ? 'stray' : phrase(tone, count);
       const content = {
         name,
         detail: hostname ? `SNI route on ${port} to ${selects}` : selects,
         flag,
-        classes: ['listener', tone],
+        classes: ['listener', cloud?.stray ? 'warning' : tone],
       };
       const listener = box(COLUMNS.listener, yOf(row++, listeners.length), content);
       boxes.push(listener);

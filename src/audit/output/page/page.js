@@ -55,8 +55,9 @@ const findingWords = (it) => [...objectWords(it.object), it.rule, it.field, it.m
 const sourceWords = (it) => [...objectWords(it), ...namesOf(it.picture.loadBalancers), ...namesOf(it.picture.backends)];
 function listenerWords(row) {
   const { object, loadBalancer, listener } = row;
-  const { port, clients, selects } = listener;
-  return [...objectWords(object), loadBalancer.name, accessOf(loadBalancer), port, clients, selects, ...reachedBy(row)];
+  const { port, clients, selects, cloud } = listener;
+  const own = [loadBalancer.name, accessOf(loadBalancer), port, clients, selects, cloud?.admits, cloud?.state];
+  return [...objectWords(object), ...own, ...reachedBy(row)];
 }
 
 function ruleLink(rule) {
@@ -98,6 +99,8 @@ function listenerRow(row) {
   const { object, loadBalancer, listener } = row;
   const names = reachedBy(row);
   const more = names.length > BACKENDS_IN_TABLE ? ` and ${number(names.length - BACKENDS_IN_TABLE)} more` : '';
+  const named = names.slice(0, BACKENDS_IN_TABLE).join(', ') + more;
+  const { cloud } = listener;
   return html(
     'tr',
     {},
@@ -106,11 +109,8 @@ function listenerRow(row) {
     cell(badge(loadBalancer.public ? 'public' : 'skipped', accessOf(loadBalancer))),
     cell(html('code', {}, listener.port), listener.api && soft('API')),
     labelledCell('from', listener.clients),
-    labelledCell(
-      'Backends:',
-      names.slice(0, BACKENDS_IN_TABLE).join(', ') + more || 'None found',
-      soft(listener.selects),
-    ),
+    labelledCell('Backends:', named || (!cloud?.stray && 'None found'), soft(listener.selects)),
+    cloud && labelledCell('Cloud admits:', cloud.admits, soft(cloud.state)),
   );
 }
 
@@ -230,6 +230,7 @@ for (const [id, items, render] of [
   document.getElementById(id).hidden = items.length === 0;
   pagedSection(id, items, render)(items);
 }
+document.getElementById('cloud').hidden = !listeners.some(({ listener }) => listener.cloud);
 form.addEventListener('input', applyFilters);
 form.addEventListener('submit', (event) => event.preventDefault());
 // The fields are cleared only after this event.
