@@ -1,3 +1,4 @@
+import { handleControl } from '../../src/sandbox/simulator/controls.ts';
 import { Simulator } from '../../src/sandbox/simulator/simulator.ts';
 import { upstream } from '../support/upstream.js';
 
@@ -53,6 +54,6 @@ export function session(settings) {
     const item = done('POST', collection, body);
     return { ...item, path: `${collection}/${item.id}` };
   };
-  const control = (method, path, body) => sim.handle({ method, path: `/sim${path}`, body });
+  const control = (method, path, body) => handleControl(sim, { method, path: `/sim${path}`, body });
   return { sim, authorization, login, wait, call, done, make, control, get: (path) => done('GET', path) };
 }

@@ -1,9 +1,9 @@
 // The simulator's controls over HTTP, below /sim. They need no token, meet no faults and are not logged.
-import { jsonOf, jsonReply, type Received, type Reply } from './message.ts';
+import { errorReply, jsonOf, jsonReply, receive, type Reply, type Request } from './message.ts';
 import { backendState, newInstance, newNamed, newSecurityGroup, newSubnet } from './network.ts';
 import { routeOf } from './operation.ts';
 import { STATES } from './records.ts';
-import { found } from './refusal.ts';
+import { found, Refusal } from './refusal.ts';
 import { object, oneOf, parse, text } from './shape.ts';
 import type { Simulator } from './simulator.ts';
 
@@ -40,8 +40,14 @@ const CONTROLS: Record<string, Control> = {
   'DELETE /instances/{}': (sim, { ids: [id = ''] }) => sim.deleteInstance(id),
 };
 
-export function control(simulator: Simulator, request: Received): Reply {
+export function handleControl(simulator: Simulator, sent: Request): Reply {
+  const request = receive(sent);
   const { route, ids } = routeOf(request.method, request.path.slice('/sim'.length));
-  const body = found(CONTROLS[route], 'control')(simulator, { ids, query: request.query, body: jsonOf(request) });
-  return jsonReply(body === undefined ? 204 : 200, body);
+  try {
+    const body = found(CONTROLS[route], 'control')(simulator, { ids, query: request.query, body: jsonOf(request) });
+    return jsonReply(body === undefined ? 204 : 200, body);
+  } catch (error) {
+    if (error instanceof Refusal) return errorReply(error, 'none');
+    throw error;
+  }
 }

@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import getRawBody from 'raw-body';
 import { messageOf } from '../../model/text.ts';
+import { handleControl } from './controls.ts';
 import { errorReply, type Reply } from './message.ts';
 import { Refusal } from './refusal.ts';
 import { Simulator, type SimulatorOptions } from './simulator.ts';
@@ -26,10 +27,11 @@ async function answer(simulator: Simulator, request: IncomingMessage): Promise<R
       length: headers['content-length'],
       encoding: true,
     });
+    if (path.startsWith('/sim/')) return handleControl(simulator, { method, path, body });
     const reply = simulator.handle({ method, path, headers, body });
     const { latencyMs } = simulator.settings;
     // The wait follows the effect, so that a client which gives up early has still written.
-    if (latencyMs > 0 && !path.startsWith('/sim/')) await sleep(latencyMs, undefined, { ref: false });
+    if (latencyMs > 0) await sleep(latencyMs, undefined, { ref: false });
     return reply;
   } catch (error) {
     request.resume();

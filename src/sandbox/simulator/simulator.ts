@@ -1,5 +1,4 @@
 import { Cloud } from './cloud.ts';
-import { control } from './controls.ts';
 import { faultAfter, faultBefore, gatewayPage } from './faults.ts';
 import { Iam } from './iam.ts';
 import { advance, hold } from './lock.ts';
@@ -53,7 +52,6 @@ export class Simulator {
     const request = receive(sent);
     if (request.path.startsWith('/v1/')) return this.#handleVpcCall(request);
     return this.#refusing(() => {
-      if (request.path.startsWith('/sim/')) return control(this, request);
       switch (`${request.method} ${request.path}`) {
         case 'POST /identity/token':
           return this.#luck.chance(this.settings.rates.tokenError) ? gatewayPage(503) : this.#iam.issue(request);
