@@ -7,18 +7,25 @@ export interface SourceArgument {
   name: string;
 }
 
-const { HostedControlPlane, Service } = KINDS;
 export const SOURCES = Object.values(KINDS).filter(({ kind }) => SOURCE_KINDS.has(kind));
-const SHORT_NAMES = new Map([
-  ['hcp', HostedControlPlane],
-  ['svc', Service],
-]);
+const SHORT_NAMES: Partial<Record<string, string>> = {
+  Cluster: 'cl',
+  HostedCluster: 'hc',
+  HostedControlPlane: 'hcp',
+  Machine: 'ma',
+  Node: 'no',
+  Service: 'svc',
+};
 
 /** `KIND/NAME` as kubectl takes and prints it: in any case, singular or plural, with or without the group. */
-export function parseSourceArgument(text: string): SourceArgument {
+export function parseObjectArgument(text: string, kinds: readonly Kind[]): SourceArgument {
   const [written = '', name, extra] = text.split('/');
   const word = written.toLowerCase().replace(/\..*/, '');
-  const kind = SHORT_NAMES.get(word) ?? SOURCES.find((it) => [it.kind.toLowerCase(), it.plural].includes(word));
+  const kind = kinds.find((it) => [it.kind.toLowerCase(), it.plural, SHORT_NAMES[it.kind]].includes(word));
   if (kind && name && extra === undefined) return { kind, name };
-  throw new InvalidArgumentError(`It must be KIND/NAME, where KIND is ${SOURCES.map((it) => it.kind).join(', ')}.`);
+  throw new InvalidArgumentError(`It must be KIND/NAME, where KIND is ${kinds.map((it) => it.kind).join(', ')}.`);
+}
+
+export function parseSourceArgument(text: string): SourceArgument {
+  return parseObjectArgument(text, SOURCES);
 }

@@ -14,7 +14,7 @@ import {
   type NodeCandidates,
 } from './state.ts';
 
-const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
+export const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 /** What Go's ParseBool takes as false. Kubernetes excludes a node for any other value of the label. */
 const FALSE = new Set(['false', 'False', 'FALSE', 'f', 'F', '0']);
 
@@ -35,7 +35,7 @@ export interface NodeBackends {
   ): Pick<DesiredPool, 'selected' | 'members' | 'memberPort' | 'selects' | 'candidates' | 'keepsMembers'>;
 }
 
-function zoneOf({ labels }: ClusterNode): string {
+export function zoneOf({ labels }: ClusterNode): string {
   return labels['topology.kubernetes.io/zone'] ?? labels['ibm-cloud.kubernetes.io/zone'] ?? '';
 }
 
@@ -46,7 +46,7 @@ function targetOf({ labels, address, providerId }: ClusterNode, family: Family):
   return labelled ?? (id.form === 'vpc-v2' ? id.instance : undefined);
 }
 
-function isOffered({ deleting, leaving, labels }: ClusterNode): boolean {
+export function isOffered({ deleting, leaving, labels }: ClusterNode): boolean {
   return !deleting && !leaving && FALSE.has(labels[EXCLUDED] ?? 'false');
 }
 

@@ -17,6 +17,8 @@ export interface CallOptions {
 export interface ListOptions extends Selectors, CallOptions {
   /** Has the server leave out all but `metadata`. */
   metadataOnly?: boolean;
+  /** Has the server answer a list from its watch cache, which is many times faster and may be a moment behind. */
+  cached?: boolean;
 }
 
 export interface Selectors {

@@ -56,10 +56,11 @@ export function createRestClient(transport: Transport): KubeClient {
     discover: (groupOrVersion, options) => unlessMissing(call('GET', `/apis/${groupOrVersion}`, options)),
     watch: (ref, options) => watch(transport, ref, options),
     async *list(ref, options = {}) {
-      const { labelSelector, fieldSelector } = options;
+      const { labelSelector, fieldSelector, cached } = options;
       let next: string | undefined;
       do {
-        const query = queryOf({ labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next });
+        const resourceVersion = cached && !next ? '0' : undefined;
+        const query = queryOf({ labelSelector, fieldSelector, resourceVersion, limit: PAGE_SIZE, continue: next });
         const list = await call<List>('GET', pathOf(ref) + query, options);
         // The items of a built-in kind come without their type.
         const type = { apiVersion: ref.apiVersion, kind: list.kind.replace(/List$/, '') };

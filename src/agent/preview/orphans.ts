@@ -1,8 +1,9 @@
 // Finds cloud resources that bear this installation's mark and have no source.
 import type { CloudName } from '../../desired/load-balancer.ts';
+import { desiredState } from '../../desired/sources.ts';
 import { installationPrefix, sourcePrefix } from '../../model/mark.ts';
 import type { Clouds } from '../clouds.ts';
-import type { Fleet } from './preview.ts';
+import type { WholeFleet } from './fleet.ts';
 
 export interface Place {
   cloud: CloudName;
@@ -16,13 +17,19 @@ export interface Orphan extends Place {
 }
 
 /** Searches the regions of all sources, and `more`. A source that was released or lost its switch still has its own. */
-export async function findOrphans(fleet: Fleet, clouds: Clouds, more: Place[]): Promise<Orphan[]> {
+export async function findOrphans(fleet: WholeFleet, clouds: Clouds, more: Place[]): Promise<Orphan[]> {
   const { installation } = fleet.settings;
   const prefixes = new Set(fleet.objects.map((source) => sourcePrefix(installation, source)));
   const ours = installationPrefix(installation);
   const hasSource = (mark: string): boolean => prefixes.has(mark.replace(/[^-]*$/, ''));
 
-  const places = [...fleet.requests.map(({ desired }) => desired), ...more];
+  const context = { ...fleet, now: fleet.readAt, withoutBackends: true };
+  const used = fleet.objects.flatMap((source): Place[] => {
+    const desired = desiredState(source, context);
+    if (!desired || desired.mode === 'none') return [];
+    return [{ cloud: desired.cloud, region: fleet.syncs.managedBy(source).region ?? desired.region }];
+  });
+  const places = [...used, ...more];
   const orphans: Orphan[] = [];
   for (const { cloud, region } of new Map(places.map((it) => [`${it.cloud}/${it.region ?? ''}`, it])).values()) {
     const driver = region ? clouds(cloud, region) : undefined;

@@ -1,22 +1,15 @@
 // What the agent would do, found by the agent's own observer and planner. Nothing here writes.
 import { CloudError } from '../../cloud/driver.ts';
-import { isSource, SOURCE_KINDS, type Source } from '../../desired/sources.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { storedObjects } from '../../kube/stored-objects.ts';
-import { Inventory } from '../../model/inventory.ts';
-import { ENDPOINT_SLICE, KINDS, type Kind } from '../../model/kinds.ts';
 import type { ObjectKey } from '../../model/object.ts';
-import { read } from '../../model/read.ts';
-import { SYNC_KIND, type AgentMode, type LoadBalancerStatus } from '../../model/sync.ts';
+import type { AgentMode, LoadBalancerStatus } from '../../model/sync.ts';
 import { driverFor, type Clouds } from '../clouds.ts';
-import { Claims } from '../observe/claims.ts';
 import { observe } from '../observe/observe.ts';
 import { changeText, locks } from '../plan/change-text.ts';
 import { planSource } from '../plan/plan.ts';
 import type { LoadBalancerPlan } from '../plan/types.ts';
-import { requestFor, type RequestSettings, type SyncRequest } from '../request.ts';
+import type { SyncRequest } from '../request.ts';
 import { loadBalancerStatus } from '../status/cloud-status.ts';
-import { SyncStore } from '../status/sync-store.ts';
+import type { Fleet } from './fleet.ts';
 
 export interface LoadBalancerPreview extends LoadBalancerStatus {
   changes: { action: string; description: string; locks: boolean }[];
@@ -36,37 +29,7 @@ export interface SourcePreview extends ObjectKey {
   writes: number;
 }
 
-export interface Fleet extends RequestSettings {
-  /** Every object of a source's kind, also those that the agent leaves alone. */
-  objects: Source[];
-  requests: SyncRequest[];
-  syncs: SyncStore;
-  claims: Claims;
-  readAt: number;
-}
-
-/** Reads all namespaces, whichever are shown: a claim or a mark may belong to a source anywhere. */
-export async function readFleet(client: KubeClient, settings: RequestSettings, readAt: number): Promise<Fleet> {
-  const inventory = new Inventory();
-  const claims = new Claims();
-  const syncs = new SyncStore(client, (now, before) => claims.trackSync(now, before));
-  const needed = new Set([...SOURCE_KINDS].flat(2));
-  const load = async (kind: Kind): Promise<void> => {
-    for await (const object of storedObjects(client, kind)) {
-      const resource = read(object);
-      if (resource) inventory.put(resource);
-      claims.trackResource(resource);
-    }
-  };
-  await Promise.all([...Object.values(KINDS), ENDPOINT_SLICE].filter(({ kind }) => needed.has(kind)).map(load));
-  for await (const object of storedObjects(client, SYNC_KIND)) syncs.put(object);
-
-  const objects = [...SOURCE_KINDS.keys()].flatMap((kind) => inventory.ofKind(kind).filter(isSource));
-  const requests = objects.flatMap(
-    (source) => requestFor(source, { ...settings, inventory, managed: syncs.managedBy(source), now: readAt }) ?? [],
-  );
-  return { ...settings, objects, requests, syncs, claims, readAt };
-}
+export { readFleet } from './fleet.ts';
 
 export async function previewSource(
   { syncs, claims, readAt }: Fleet,
