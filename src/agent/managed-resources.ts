@@ -1,4 +1,5 @@
 // What the agent remembers of a source between reconciles. It is the `spec` of the LoadBalancerSync. Pure.
+import { poolNamed } from '../desired/load-balancer.ts';
 import type { ManagedLoadBalancer, ManagedResources } from '../model/sync.ts';
 import type { LoadBalancerPlan } from './plan/types.ts';
 import type { SyncRequest } from './request.ts';
@@ -10,13 +11,23 @@ export function nextManaged(request: SyncRequest, plans: LoadBalancerPlan[]): Ma
   const gone = deleting ? (managed.loadBalancers ?? []) : [];
   const loadBalancers = [...seen, ...gone.filter(({ slot }) => !seen.some((entry) => entry.slot === slot))];
   const owned = desired.mode === 'own';
-  const targets = owned ? [] : nextTargets(request, plans);
+  const targets = owned ? memberNodes(plans) : nextTargets(request, plans);
   return {
     region: owned && loadBalancers.length > 0 ? desired.region : undefined,
     targets: targets.length > 0 ? targets : undefined,
     loadBalancers: loadBalancers.length > 0 ? loadBalancers : undefined,
     retain: (owned && retain) || undefined,
   };
+}
+
+/** The nodes that pools have or are to get. They tell which changes of a node need a reconcile. */
+function memberNodes(plans: LoadBalancerPlan[]): string[] {
+  const members = plans.flatMap(({ desired, actual }) =>
+    (desired?.pools ?? [])
+      .filter(({ candidates }) => candidates)
+      .flatMap(({ name, members }) => [...members, ...((actual && poolNamed(actual, name))?.members ?? [])]),
+  );
+  return [...new Set(members.map(({ target }) => target))].sort();
 }
 
 /** A write in flight may yet add a part, so nothing is forgotten until a read shows the load balancer at rest. */

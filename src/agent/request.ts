@@ -1,4 +1,5 @@
 // What the agent is to do for one source: its desired state, and what the switches, settings and rules allow. Pure.
+import { chooseNodes } from '../desired/nodes.ts';
 import { desiredState, type Source } from '../desired/sources.ts';
 import type { DesiredState, Installation } from '../desired/state.ts';
 import type { Inventory } from '../model/inventory.ts';
@@ -66,7 +67,8 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
   };
   const policy = context.policy?.();
   const violations = policy && asked.mode !== 'observe' ? enforcedViolations(source, ruleContext, policy) : [];
-  const inputs = [desired, readOnly, deleting, violations, source.generation];
+  const [withoutNodes, nodes] = splitNodes(desired, managed);
+  const inputs = [withoutNodes, readOnly, deleting, violations, source.generation];
   return {
     source,
     desired: owned ? inRegionOf(desired, managed) : desired,
@@ -77,8 +79,26 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
     retain: desired.retain ?? managed.retain ?? false,
     violations,
     markPrefix: sourcePrefix(settings.installation, source),
-    fingerprint: digest([settings.installation, source.uid, JSON.stringify(inputs, withoutLabels)], 16),
+    fingerprint: digest([settings.installation, source.uid, JSON.stringify(inputs, withoutLabels), nodes], 16),
   };
+}
+
+/**
+ * Takes the nodes out of a desired state, and gives those that matter as text: the members, and the nodes that would
+ * join them. Any other node then comes and goes without a cloud call.
+ */
+function splitNodes(desired: DesiredState, { targets }: ManagedResources): [unknown, string] {
+  const candidates = desired.loadBalancers.flatMap(({ pools }) => pools).find((pool) => pool.candidates)?.candidates;
+  if (!candidates) return [desired, ''];
+  const members = new Set(targets);
+  const chosen = new Set(chooseNodes(candidates, { targets: members, notReadyBefore: Infinity }));
+  const nodes = candidates.nodes.filter((node) => chosen.has(node) || members.has(node.target));
+  const unknown = desired.backends.all.filter(({ target, deleting }) => !target && !deleting);
+  const loadBalancers = desired.loadBalancers.map((it) => ({
+    ...it,
+    pools: it.pools.map((pool) => ({ ...pool, selected: 0, members: 0, candidates: candidates.perZone })),
+  }));
+  return [{ ...desired, loadBalancers, backends: 0 }, JSON.stringify([nodes, unknown], withoutLabels)];
 }
 
 /** Labels matter only through the members that they select, and nodes' labels change often. */

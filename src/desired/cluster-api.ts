@@ -40,6 +40,7 @@ export function withClusterParts(
     paused,
     machines: { kind: infra.kind.replace('Cluster', 'Machine'), clusterName, count: machines.length },
     dependsOn: clusterName ? [{ kind: 'Cluster', namespace: infra.namespace, name: clusterName }] : [],
+    parentDeleting: cluster?.deleting,
     retain: retainsLoadBalancers(infra),
     dnsNames: infra.mode === 'own' && host && isOwnDnsName(host) ? [host] : undefined,
   });

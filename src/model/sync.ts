@@ -44,7 +44,7 @@ export interface ManagedLoadBalancer {
 /** What the agent remembers of a source. It is in `spec`, so that moves and backups keep it. */
 export interface ManagedResources {
   region?: string;
-  /** Addresses that the cluster's machines have, or had and left in a pool. */
+  /** Addresses that the cluster's machines have, or had and left in a pool. For pools of nodes, their members. */
   targets?: string[];
   /** An entry is also the source's claim to that load balancer. */
   loadBalancers?: ManagedLoadBalancer[];

@@ -2,7 +2,7 @@ import t from 'tap';
 import { startMoto } from '../cloud/aws-moto.js';
 import { eventually } from '../support/eventually.js';
 import { upstreamCrds } from '../support/upstream.js';
-import { capiCluster, CONTROL_PLANE, FINALIZER, OWN } from './support/objects.js';
+import { capiCluster, capiMachine, CONTROL_PLANE, FINALIZER, OWN } from './support/objects.js';
 import { world } from './support/world.js';
 
 const moto = await startMoto(t);
@@ -88,6 +88,7 @@ await w.test('create, change, drift, restart in mid-sync, delete', async (t, ns,
     spec: { controlPlaneEndpoint: { host: primary.DNSName, port: 6443 } },
     status: {
       ready: true,
+      conditions: [{ type: 'Ready', status: 'True' }],
       networkStatus: { apiServerElb: { arn: primary.LoadBalancerArn }, secondaryAPIServerELB: { name: 'alder-int' } },
     },
   });
@@ -123,6 +124,13 @@ await w.test('create, change, drift, restart in mid-sync, delete', async (t, ns,
   });
   await w.becomes(t, () => targets(name), [`6443: ${two}`, `9345: ${two}`], 'drift is repaired');
 
+  const third = await create(await awsMachine(cluster, 'cp-2', CONTROL_PLANE));
+  const owner = await create(capiMachine(third, { finalizers: ['test.example/drain'] }));
+  await eventually(async () => (await targets(name))[0].includes(third.spec.instanceID));
+  await api.delete(owner);
+  await w.becomes(t, () => targets(name), [`6443: ${two}`, `9345: ${two}`], 'a target leaves while its node drains');
+
+  await w.reaches(cluster, 'Synced', 'Synced');
   await w.rest();
   const writes = async () => [
     await w.kubernetesWrites(),
@@ -133,7 +141,7 @@ await w.test('create, change, drift, restart in mid-sync, delete', async (t, ns,
   t.same(await writes(), before, 'no write at rest');
 
   await api.delete(cluster);
-  for (const machine of [first, second, worker]) await api.delete(machine);
+  for (const machine of [first, second, third, worker]) await api.delete(machine);
   await w.becomes(t, () => api.get(cluster), undefined, 'the cluster goes');
   t.same([await loadBalancers(), (await elb.describeTargetGroups({})).TargetGroups], [[], []], 'nothing is left');
 });

@@ -65,7 +65,7 @@ spec:
                   description: The deletion policy is retain. A HostedCluster that says so may be deleted before its control plane.
                   type: boolean
                 targets:
-                  description: Addresses and instance ids that this cluster's machines have, or had and left in a pool.
+                  description: Addresses and instance ids that this cluster's machines have, or had and left in a pool. For pools of nodes, their members.
                   type: array
                   items: {type: string}
                 loadBalancers:

@@ -61,6 +61,19 @@ async function owning(w, shape) {
     await cloud.hold('own-int', 'failed');
     t.match((await w.reaches(cluster, 'Ready', 'Failed')).message, 'own-int');
     t.equal(shape.isReady(await api.get(cluster)), false, 'ready is taken back');
+    const failed = await api.get(cluster);
+    // Cluster API reads `status.conditions`, whichever kind of list the schema keeps there.
+    t.match(conditionOf(failed.status.conditions, 'Ready'), { status: 'False', reason: 'Failed', message: /own-int/ });
+    t.match(conditionOf(shape.conditions(failed), 'Ready'), {
+      status: 'False',
+      observedGeneration: failed.metadata.generation,
+    });
+    const sync = await w.sync(cluster);
+    t.equal(sync.status.sourceGeneration, failed.metadata.generation);
+    t.same(
+      sync.status.conditions.map((it) => it.observedGeneration),
+      Array(3).fill(sync.metadata.generation),
+    );
     await cloud.hold('own-int', 'active');
 
     await api.delete(cluster);
@@ -206,6 +219,7 @@ async function onVpc(w) {
       const lb = await cloud.find('mine');
       t.match((await api.get(cluster)).status, {
         ready: true,
+        conditions: [{ type: 'Ready', status: 'True' }],
         vpcEndpoint: { address: lb.hostname, loadBalancerIPID: lb.id },
         resourceGroup: { id: lb.resource_group, ready: true },
         network: { loadBalancers: { [lb.id]: { state: 'active' } } },

@@ -8,7 +8,7 @@ import { upstream } from '../../support/upstream.js';
 const ENDPOINTS = { iam: '', vpc: '/v1', resourceManager: '' };
 
 /** With no lock time, each write is done by the next call. */
-export function inProcessCloud(settings) {
+export function inProcessCloud(settings, clock = systemClock) {
   const schemaFile = upstream('reference/ibm-vpc-api.schema.json');
   const simulator = new Simulator({ lockMs: 0, schemaFile, ...settings });
   const { body } = simulator.handle({
@@ -29,5 +29,5 @@ export function inProcessCloud(settings) {
       });
     },
   };
-  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {}), systemClock) };
+  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {}), clock) };
 }

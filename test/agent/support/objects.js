@@ -146,6 +146,20 @@ export function capiCluster(infra, spec) {
   };
 }
 
+/** The Machine of an infrastructure machine. */
+export function capiMachine({ kind, metadata: { namespace, name, labels } }, metadata) {
+  return {
+    apiVersion: 'cluster.x-k8s.io/v1beta2',
+    kind: 'Machine',
+    metadata: { namespace, name, labels, ...metadata },
+    spec: {
+      clusterName: labels['cluster.x-k8s.io/cluster-name'],
+      bootstrap: { dataSecretName: name },
+      infrastructureRef: { apiGroup: INFRASTRUCTURE, kind, name },
+    },
+  };
+}
+
 export function node(name, address, labels) {
   return {
     apiVersion: 'v1',

@@ -1,0 +1,204 @@
+// One reconcile at a time: what each does, and what it hands to the next.
+import t from 'tap';
+import { nextPhase } from '../../src/agent/finalize.ts';
+import { CloudError } from '../../src/cloud/driver.ts';
+import { capiCluster, capiMachine, CONTROL_PLANE, FINALIZER, node, OWN, powerVs, vpc } from './support/objects.js';
+import { stepper } from './support/stepper.js';
+
+const cluster = (annotations) => vpc.cluster('ns', 'c', [vpc.entry('c-a', [6443])], { ...OWN, ...annotations });
+const controlPlane = (infra, n) => vpc.machine(infra, `cp-${n}`, `10.0.0.${n}`, CONTROL_PLANE);
+const service = {
+  apiVersion: 'v1',
+  kind: 'Service',
+  metadata: { namespace: 'ns', name: 'web' },
+  spec: { type: 'LoadBalancer', loadBalancerClass: 'lbwarden.dev/ibm-vpc', ports: [{ name: 'a', port: 80 }] },
+};
+
+async function synced(source, ...others) {
+  const s = stepper();
+  for (const object of [...others, source]) await s.api.create(object);
+  await s.settle(source);
+  return s;
+}
+
+t.test('a load balancer is created only once the finalizer has stood for a second', async (t) => {
+  const [s, infra] = [stepper(), cluster()];
+  await s.api.create(infra);
+  t.same((await s.step(infra)).writes, []);
+  t.same(s.get(infra).metadata.finalizers, [FINALIZER]);
+  const waiting = await s.step(infra, { ms: 10 });
+  t.same([waiting.writes, waiting.requeueAt - s.deps.clock.now()], [[], 1000]);
+  t.same((await s.step(infra, { ms: 999 })).writes, []);
+  t.same((await s.step(infra, { ms: 1 })).writes, ['create-load-balancer']);
+  t.same(await s.settle(infra), []);
+  t.match(s.get(infra), {
+    spec: { controlPlaneEndpoint: { host: s.loadBalancers()[0].hostname } },
+    status: { ready: true },
+  });
+});
+
+t.test('a plan is made on the machines that the API server has, and on no source that it has changed', async (t) => {
+  const infra = cluster();
+  const s = await synced(infra, controlPlane(infra, 1), controlPlane(infra, 2));
+  await s.api.delete(controlPlane(infra, 2));
+  s.fingerprint(infra);
+  await s.api.create(vpc.machine(infra, 'worker', '10.0.0.9'));
+  t.same((await s.step(infra, { staleCache: true })).writes, ['remove-member'], 'a new worker holds up no removal');
+  await s.api.patch(infra, { metadata: { annotations: { 'cluster.x-k8s.io/paused': '' } } });
+  await t.rejects(s.step(infra, { staleCache: true }), /IBMVPCCluster c has changed/);
+});
+
+t.test('a member leaves while its Machine drains, unless the provider would put it back', async (t) => {
+  const onPowerVs = powerVs('ibm-v0.14');
+  const cases = [
+    [vpc, cluster(), ['remove-member']],
+    [onPowerVs, onPowerVs.cluster('ns', 'c', [{ name: 'c-a' }], OWN), []],
+  ];
+  for (const [shape, infra, writes] of cases) {
+    const machines = [1, 2].map((n) => shape.machine(infra, `cp-${n}`, `10.0.0.${n}`, CONTROL_PLANE));
+    const owner = capiMachine(machines[1], { finalizers: ['drain'] });
+    const s = await synced(infra, ...machines, owner);
+    await s.api.delete(owner);
+    t.same(await s.settle(infra), writes, infra.kind);
+  }
+});
+
+t.test(
+  "after an edit of a running PowerVS cluster, the provider's reconcile ends first and no lock meets another",
+  async (t) => {
+    const shape = powerVs('ibm-v0.14');
+    const infra = shape.cluster('ns', 'c', [{ name: 'c-a' }], OWN);
+    const s = await synced(infra, shape.machine(infra, 'cp-1', '10.0.0.1', CONTROL_PLANE));
+    const edited = await s.api.patch(
+      infra,
+      shape.withEntries([{ name: 'c-a', additionalListeners: [{ port: 8132 }] }]),
+    );
+    t.same((await s.step(infra)).writes, ['add-rule', 'add-rule'], 'rules take no lock');
+    t.same((await s.step(infra, { ms: 4999 })).writes, []);
+    t.same((await s.step(infra, { ms: 1 })).writes, ['create-pool']);
+    t.same((await s.step(infra)).writes, ['create-listener']);
+    t.equal(
+      s.get(infra).metadata.resourceVersion,
+      edited.metadata.resourceVersion,
+      'the cluster is not written meanwhile',
+    );
+    await s.settle(infra);
+    t.match(s.get(infra).status.conditions, [{ observedGeneration: edited.metadata.generation }]);
+  },
+);
+
+t.test(
+  'a listener that the cloud refuses on PowerVS takes its pool along, by a change that status shows',
+  async (t) => {
+    const shape = powerVs('ibm-v0.14');
+    const infra = shape.cluster('ns', 'c', [{ name: 'c-a' }], OWN);
+    const s = await synced(infra);
+    await s.api.patch(infra, shape.withEntries([{ name: 'c-a', additionalListeners: [{ port: 56500 }] }]));
+    while (!(await s.step(infra)).failed);
+    t.match(s.status(infra).failedChanges, [{ action: 'create-listener', code: 400 }]);
+    t.same((await s.step(infra)).writes, ['delete-pool']);
+    t.same(s.status(infra).changes, ['c-a: delete pool additional-pool-56500']);
+    t.same(await s.settle(infra), []);
+    t.match(s.condition(infra, 'Synced'), { reason: 'CloudError', message: /Cannot create listener 56500/ });
+    t.same((await s.step(infra, { ms: 3_600_000 })).writes, ['create-pool'], 'it is tried again after an hour');
+  },
+);
+
+t.test("a preset endpoint is a loss if it is the cloud's, and a record to set if it is the user's", async (t) => {
+  const withHost = (host) => ({
+    ...cluster(),
+    spec: { ...cluster().spec, controlPlaneEndpoint: { host, port: 6443 } },
+  });
+  const lost = await synced(withHost('0a1b2c3d-us-south.lb.appdomain.cloud'));
+  t.same([lost.condition(cluster(), 'Synced').reason, lost.loadBalancers()], ['Lost', []]);
+  const own = await synced(withHost('api.example.com'));
+  t.same(own.status(cluster()).dnsRecords, [
+    { name: 'api.example.com', type: 'CNAME', value: own.loadBalancers()[0].hostname },
+  ]);
+  t.match(own.get(cluster()), { spec: { controlPlaneEndpoint: { host: 'api.example.com' } }, status: { ready: true } });
+});
+
+t.test('a node that no pool would take changes no fingerprint, so it costs no cloud call', async (t) => {
+  const nodes = Array.from({ length: 9 }, (_, n) => node(`n${n}`, `10.1.0.${n + 1}`));
+  const s = await synced(service, ...nodes);
+  const before = s.fingerprint(service);
+  await s.api.create(node('n9', '10.1.0.10'));
+  await s.api.delete(nodes[8]);
+  await s.api.patch(nodes[0], { metadata: { labels: { team: 'a' } } });
+  t.equal(s.fingerprint(service), before);
+  await s.api.delete(nodes[0]);
+  t.not(s.fingerprint(service), before);
+});
+
+t.test('a cluster that is being torn down reports no outage', async (t) => {
+  const infra = cluster();
+  const parent = { ...capiCluster(infra), metadata: { namespace: 'ns', name: 'c', finalizers: ['cluster'] } };
+  const s = await synced(infra, parent, controlPlane(infra, 1));
+  s.simulator.setHealth('10.0.0.1', 'faulted');
+  await s.step(infra);
+  t.match(s.condition(infra, 'Serving'), { status: 'False', reason: 'NoHealthyMember' });
+  await s.api.delete(parent);
+  await s.step(infra);
+  t.match(s.condition(infra, 'Serving'), { status: 'False', reason: 'Deleting' });
+});
+
+t.test('deletion', async (t) => {
+  t.test('goes through its phases, and the finalizer goes last', async (t) => {
+    const s = await synced(service);
+    await s.api.delete(service);
+    const steps = [];
+    while (s.get(service)) {
+      const { writes, history } = await s.step(service);
+      steps.push([...writes, s.get(service) ? history.deletion : 'gone'].join(' '));
+    }
+    t.same(steps, [
+      'DeletingLoadBalancers',
+      'delete-load-balancer DeletingLoadBalancers',
+      'delete-leftover Confirming',
+      'gone',
+    ]);
+    t.same(s.loadBalancers(), []);
+  });
+
+  t.test('starts again when a late create call brings a load balancer', async (t) => {
+    const empty = { loadBalancers: [], leftovers: [] };
+    t.equal(nextPhase('Confirming', { ...empty, loadBalancers: [{}] }, false), 'DeletingLoadBalancers');
+    t.equal(nextPhase('Confirming', { ...empty, leftovers: [{}] }, false), 'Confirming');
+    t.equal(nextPhase('DeletingLoadBalancers', empty, false), 'Confirming', 'one empty search is not enough');
+    t.equal(nextPhase('Confirming', empty, false), 'Done');
+  });
+
+  t.test('waits for a leftover that fails, and not for one that is refused', async (t) => {
+    const s = await synced(service);
+    let kind = 'unavailable';
+    s.driver.removeLeftover = () => Promise.reject(new CloudError(kind, 'no', kind === 'refused' ? 409 : 503));
+    await s.api.delete(service);
+    await s.settle(service);
+    t.equal((await s.step(service)).history.deletion, 'DeletingLeftovers');
+    kind = 'refused';
+    await s.settle(service);
+    t.same([s.get(service), s.events.filter(({ reason }) => reason === 'Leftover').length], [undefined, 1]);
+  });
+
+  t.test('with the policy retain calls no cloud', async (t) => {
+    const infra = cluster({ 'lbwarden.dev/deletion-policy': 'retain' });
+    const s = await synced(infra);
+    s.deps.clouds = () => t.fail('the cloud is called');
+    await s.api.delete(infra);
+    await s.step(infra);
+    t.same([s.get(infra), s.loadBalancers().length], [undefined, 1]);
+  });
+
+  t.test('stops, and says why, under a mistyped installation', async (t) => {
+    const s = await synced(service);
+    s.deps.settings.installation = 'tset';
+    await s.settle(service);
+    await s.api.delete(service);
+    t.same([await s.settle(service), await s.settle(service)], [[], []]);
+    t.match(s.condition(service, 'Synced'), { reason: 'NotProven', message: /another installation/ });
+    t.same(s.get(service).metadata.finalizers, [FINALIZER]);
+    s.deps.settings.installation = 'test';
+    await s.settle(service);
+    t.same([s.get(service), s.loadBalancers()], [undefined, []]);
+  });
+});
