@@ -1,18 +1,24 @@
 // What the agent would do, found by the agent's own observer and planner. Nothing here writes.
-import { CloudError } from '../../cloud/driver.ts';
+import { CloudError, type CloudDriver } from '../../cloud/driver.ts';
+import type { SecurityGroup } from '../../cloud/load-balancer.ts';
 import type { ObjectKey } from '../../model/object.ts';
 import type { AgentMode, LoadBalancerStatus } from '../../model/sync.ts';
 import { driverFor, type Clouds } from '../clouds.ts';
-import { observe } from '../observe/observe.ts';
-import { changeText, locks } from '../plan/change-text.ts';
-import { planSource } from '../plan/plan.ts';
-import type { LoadBalancerPlan } from '../plan/types.ts';
+import { observe, type Observed } from '../observe/observe.ts';
+import { changeText } from '../plan/change-text.ts';
+import type { PlanInput } from '../plan/plan.ts';
 import type { SyncRequest } from '../request.ts';
 import { loadBalancerStatus } from '../status/cloud-status.ts';
+import { changePreview, type ChangePreview } from './changes.ts';
 import type { Fleet } from './fleet.ts';
+import { planForward, type Forecast } from './forward.ts';
+import { portChanges, type PortChange } from './ports.ts';
+
+export { readFleet } from './fleet.ts';
 
 export interface LoadBalancerPreview extends LoadBalancerStatus {
-  changes: { action: string; description: string; locks: boolean }[];
+  changes: ChangePreview[];
+  ports: PortChange[];
   notes: string[];
 }
 
@@ -25,59 +31,86 @@ export interface SourcePreview extends ObjectKey {
   loadBalancers: LoadBalancerPreview[];
   /** The deletions of marked resources that belong to no load balancer. */
   leftovers: string[];
-  /** Writes that lock a load balancer. */
+  /** Writes that lock a load balancer, in all stages. */
   writes: number;
 }
 
-export { readFleet } from './fleet.ts';
-
-export async function previewSource(
-  { syncs, claims, readAt }: Fleet,
-  clouds: Clouds,
-  request: SyncRequest,
-): Promise<SourcePreview> {
-  const { source, desired, mode, readOnly } = request;
-  const { kind, namespace, name } = source;
-  const held = [
+/** Why the agent leaves the cloud as it is, whatever it finds there. Each says how to change that. */
+export function whyHeld({ desired, readOnly }: SyncRequest): string[] {
+  return [
     desired.mode === 'observe' &&
       'It is only observed; annotate it with lbwarden.dev/sync=manage to have these changes made',
     readOnly?.message,
     desired.paused?.message,
     ...desired.errors,
   ].filter((reason) => typeof reason === 'string');
-  const preview = { kind, namespace, name, mode, held, loadBalancers: [], leftovers: [], writes: 0 };
-  const driver = driverFor(clouds, desired);
-  if ('reason' in driver) return { ...preview, error: driver.message };
+}
+
+/** A cloud that cannot be read gives a preview with `error`. */
+export async function previewSource(fleet: Fleet, clouds: Clouds, request: SyncRequest): Promise<SourcePreview> {
+  const { claims, readAt } = fleet;
+  const driver = driverFor(clouds, request.desired);
+  if ('reason' in driver) return { ...emptyPreview(request), error: driver.message };
   try {
-    const observed = await observe(driver, request, claims, {
-      wholeRegion: true,
-      listedAfter: readAt - 1,
-      now: readAt,
-    });
-    const failures = syncs.get(source)?.status?.failedChanges ?? [];
-    const { loadBalancers, leftovers, blocked } = planSource({ request, observed, failures, now: readAt });
-    return {
-      ...preview,
-      held: blocked ? [...held, blocked.message] : held,
-      loadBalancers: loadBalancers.map(loadBalancerPreview),
-      leftovers: leftovers.map((leftover) => changeText({ action: 'delete-leftover', leftover })),
-      writes: loadBalancers.flatMap(({ changes }) => changes).filter(locks).length,
-    };
+    const search = { wholeRegion: true, listedAfter: readAt - 1, now: readAt };
+    return await previewObserved(fleet, driver, request, await observe(driver, request, claims, search));
   } catch (error) {
     if (!(error instanceof CloudError)) throw error;
-    return { ...preview, error: error.message };
+    return { ...emptyPreview(request), error: error.message };
   }
 }
 
-function loadBalancerPreview(plan: LoadBalancerPlan): LoadBalancerPreview {
-  const { changes, notes, problem } = plan;
+export function planInput({ syncs, readAt }: Fleet, request: SyncRequest, observed: Observed): PlanInput {
+  return { request, observed, failures: syncs.get(request.source)?.status?.failedChanges ?? [], now: readAt };
+}
+
+/** The preview of load balancers that have been found already. It may throw a CloudError. */
+export async function previewObserved(
+  fleet: Fleet,
+  driver: CloudDriver,
+  request: SyncRequest,
+  observed: Observed,
+): Promise<SourcePreview> {
+  const { plan, forecasts } = planForward(planInput(fleet, request, observed), await groupsToAttach(driver, observed));
+  const loadBalancers = await Promise.all(forecasts.map((it) => loadBalancerPreview(driver, request, it)));
+  const preview = emptyPreview(request);
   return {
-    ...loadBalancerStatus(plan),
-    changes: changes.map((change) => ({
-      action: change.action,
-      description: changeText(change),
-      locks: locks(change),
-    })),
-    notes: [...(problem ? [problem] : []), ...notes].map(({ message }) => message),
+    ...preview,
+    held: plan.blocked ? [...preview.held, plan.blocked.message] : preview.held,
+    loadBalancers,
+    leftovers: plan.leftovers.map((leftover) => changeText({ action: 'delete-leftover', leftover })),
+    writes: loadBalancers.flatMap(({ changes }) => changes).filter(({ locks }) => locks).length,
+  };
+}
+
+function emptyPreview(request: SyncRequest): SourcePreview {
+  const { kind, namespace, name } = request.source;
+  const { mode } = request;
+  return { kind, namespace, name, mode, held: whyHeld(request), loadBalancers: [], leftovers: [], writes: 0 };
+}
+
+/** Their rules say who can connect afterwards. A driver reads them with a load balancer, so it is told that they are attached. */
+async function groupsToAttach(driver: CloudDriver, { loadBalancers }: Observed): Promise<SecurityGroup[]> {
+  const reads = loadBalancers.map(async ({ actual, site }) => {
+    const securityGroupIds = site?.securityGroupIds.filter((id) => !actual?.securityGroupIds.includes(id)) ?? [];
+    if (!actual || securityGroupIds.length === 0) return [];
+    return (await driver.read({ ...actual, securityGroupIds })).securityGroups;
+  });
+  return [...new Map((await Promise.all(reads)).flat().map((group) => [group.id, group])).values()];
+}
+
+async function loadBalancerPreview(
+  driver: CloudDriver,
+  { desired }: SyncRequest,
+  forecast: Forecast,
+): Promise<LoadBalancerPreview> {
+  const { first, last, steps } = forecast;
+  const deleted = first.actual && !last.actual ? await driver.read(first.actual) : undefined;
+  const notes = [first, last].flatMap(({ problem, notes }) => [...(problem ? [problem] : []), ...notes]);
+  return {
+    ...loadBalancerStatus(first),
+    changes: steps.map(({ change, before, stage }) => changePreview(change, before, desired.backends.all, stage)),
+    ports: portChanges(forecast, deleted),
+    notes: [...new Set(notes.map(({ message }) => message))],
   };
 }
