@@ -26,6 +26,8 @@ export interface ManifestOptions {
   keepObjects: boolean;
   isExcluded: (path: string) => boolean;
   progress: (count: number) => void;
+  /** Told of each object that is of no concern as it is written. It may still replace a stored one that is. */
+  onUnread?: (object: KubeObject) => void;
 }
 
 export class ManifestReader {
@@ -70,6 +72,7 @@ export class ManifestReader {
       const object = value as unknown as KubeObject;
       const resource = readObject(object);
       if (resource) this.#add({ source, place, file, unit: file, resource }, object);
+      else this.options.onUnread?.(object);
       if (isDefinition(value, resource)) this.definitions.add({ source, place, value, unit: file });
     }
   }
@@ -109,6 +112,7 @@ export class ManifestReader {
     const object = traced.value as KubeObject;
     const resource = readManifest(object);
     if (resource) this.#add({ source, place, file: source.name, unit, resource, traced }, object);
+    else this.options.onUnread?.(object);
     if (isDefinition(fields(object), resource)) this.definitions.add({ ...traced, value: fields(object), unit });
   }
 
