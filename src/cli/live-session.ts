@@ -70,3 +70,9 @@ export async function readForDisplay({ client, settings }: Session, objects: Res
   }
   return fleet;
 }
+
+/** Throws if the fleet has an owned source and the installation's name, from which its mark is made, is not known. */
+export function expectInstallation({ settings, requests }: Fleet): void {
+  if (settings.installation || !requests.some(({ desired }) => desired.mode === 'own')) return;
+  throw new Error("pass the agent's --installation: without it, an owned load balancer cannot be recognised");
+}

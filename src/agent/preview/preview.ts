@@ -1,4 +1,5 @@
 // What the agent would do, found by the agent's own observer and planner. Nothing here writes.
+import pMap from 'p-map';
 import { CloudError, type CloudDriver } from '../../cloud/driver.ts';
 import type { SecurityGroup } from '../../cloud/load-balancer.ts';
 import type { ObjectKey } from '../../model/object.ts';
@@ -15,6 +16,9 @@ import { planForward, type Forecast } from './forward.ts';
 import { portChanges, type PortChange } from './ports.ts';
 
 export { readFleet } from './fleet.ts';
+
+/** Each source makes several calls at once, so more than this would only be throttled. */
+export const PARALLEL_SOURCES = 4;
 
 export interface LoadBalancerPreview extends LoadBalancerStatus {
   changes: ChangePreview[];
@@ -58,6 +62,11 @@ export async function previewSource(fleet: Fleet, clouds: Clouds, request: SyncR
     if (!(error instanceof CloudError)) throw error;
     return { ...emptyPreview(request), error: error.message };
   }
+}
+
+/** In the order of the fleet's requests. */
+export function previewSources(fleet: Fleet, clouds: Clouds): Promise<SourcePreview[]> {
+  return pMap(fleet.requests, (request) => previewSource(fleet, clouds, request), { concurrency: PARALLEL_SOURCES });
 }
 
 export function planInput({ syncs, readAt }: Fleet, request: SyncRequest, observed: Observed): PlanInput {

@@ -1,14 +1,24 @@
 import type { Command } from 'commander';
-import { readFleet } from '../../agent/preview/fleet.ts';
+import { readFleet, type Fleet } from '../../agent/preview/fleet.ts';
 import { findOrphans, type Place } from '../../agent/preview/orphans.ts';
-import { previewSource, type SourcePreview } from '../../agent/preview/preview.ts';
-import { renderPreview } from '../../agent/preview/render.ts';
+import { previewSources } from '../../agent/preview/preview.ts';
+import { renderPreview, type Preview } from '../../agent/preview/render.ts';
 import { read } from '../../model/read.ts';
-import { addSessionOptions, getNamed, openSession, readForDisplay, type SessionFlags } from '../live-session.ts';
+import {
+  addSessionOptions,
+  expectInstallation,
+  getNamed,
+  openSession,
+  readForDisplay,
+  type Session,
+  type SessionFlags,
+} from '../live-session.ts';
 import { parseSourceArgument, type SourceArgument } from '../source-argument.ts';
 
 interface Flags extends SessionFlags {
+  filename?: string[];
   allNamespaces?: boolean;
+  exitCode?: boolean;
 }
 
 export function define(command: Command): void {
@@ -18,38 +28,75 @@ export function define(command: Command): void {
       'one source, such as ibmvpccluster/demo (default: all in the namespace)',
       parseSourceArgument,
     )
-    .option('-A, --all-namespaces', 'sources of every namespace');
+    .option(
+      '-f, --filename <path>',
+      'plan as if this file or folder were applied, or - for standard input (repeatable)',
+      (path: string, earlier: string[] = []) => [...earlier, path],
+    )
+    .option('-A, --all-namespaces', 'sources of every namespace')
+    .option('--exit-code', 'exit with 1 if there are changes');
   addSessionOptions(command).action(run);
 }
 
 async function run(named: SourceArgument | undefined, flags: Flags, command: Command): Promise<void> {
+  const { filename, allNamespaces, exitCode, output } = flags;
+  if (filename && named) throw new Error('name either a source or files with -f, not both');
   const session = await openSession<Flags>(command);
-  const { client, clouds } = session;
-  const { settings } = session.settings;
-  const namespace = flags.allNamespaces ? undefined : session.namespace;
-  const whole = named && namespace ? undefined : await readFleet(client, session.settings, Date.now(), namespace);
-  const one = named && !whole ? read(await getNamed(session, named)) : undefined;
-  const fleet = whole ?? (await readForDisplay(session, one ? [one] : []));
-  const shown = fleet.requests.filter(
-    ({ source }) => !named || (source.kind === named.kind.kind && source.name === named.name),
-  );
-  if (named && shown.length === 0) {
-    const where = namespace ? ` in namespace ${namespace}` : '';
-    throw new Error(`there is no ${named.kind.kind} ${named.name}${where} that the agent acts on`);
-  }
-  if (!settings.installation && shown.some(({ desired }) => desired.mode === 'own')) {
-    throw new Error("pass the agent's --installation: without it, an owned load balancer cannot be recognised");
-  }
+  let preview: Preview;
+  if (filename) preview = await planFiles(session, filename);
+  else if (named) preview = await planNamed(session, named, allNamespaces);
+  else preview = await planAll(session, allNamespaces ? undefined : session.namespace);
 
-  const sources: SourcePreview[] = [];
-  for (const source of shown) sources.push(await previewSource(fleet, clouds, source));
-  const regions: Place[] = [
-    { cloud: 'ibm', region: settings.defaultNetwork.region },
-    { cloud: 'aws', region: process.env.AWS_REGION },
-  ];
-  const orphans = !whole || named || !settings.installation ? [] : await findOrphans(whole, clouds, regions);
-  const preview = { sources, orphans, writes: sources.reduce((sum, { writes }) => sum + writes, 0) };
-  console.log(flags.output === 'json' ? JSON.stringify(preview, undefined, 2) : renderPreview(preview));
+  console.log(output === 'json' ? JSON.stringify(preview, undefined, 2) : renderPreview(preview));
+  const { sources, denied = [] } = preview;
   const unplanned = sources.filter(({ error }) => error).length;
   if (unplanned > 0) throw new Error(`${unplanned} of ${sources.length} sources could not be planned`);
+  const changes = sources.flatMap((it) => [...it.leftovers, ...it.loadBalancers.flatMap(({ changes }) => changes)]);
+  if (exitCode && changes.length + denied.length > 0) process.exitCode = 1;
+}
+
+async function planFleet({ clouds }: Session, fleet: Fleet): Promise<Preview> {
+  expectInstallation(fleet);
+  const sources = await previewSources(fleet, clouds);
+  return { sources, orphans: [], writes: sources.reduce((sum, { writes }) => sum + writes, 0) };
+}
+
+async function planNamed(session: Session, named: SourceArgument, anywhere = false): Promise<Preview> {
+  const { client, settings, namespace } = session;
+  const fleet = anywhere
+    ? await readFleet(client, settings, Date.now())
+    : await readForDisplay(session, [read(await getNamed(session, named)) ?? []].flat());
+  const { name, kind } = named;
+  const requests = fleet.requests.filter(({ source }) => source.kind === kind.kind && source.name === name);
+  if (requests.length > 0) return planFleet(session, { ...fleet, requests });
+  if (anywhere) throw new Error(`there is no ${kind.kind} ${name} that the agent acts on`);
+  const command = `lbwarden explain ${kind.kind.toLowerCase()}/${name} -n ${namespace}`;
+  throw new Error(`the agent does not act on ${kind.kind} ${namespace}/${name}; \`${command}\` says why`);
+}
+
+async function planAll(session: Session, namespace: string | undefined): Promise<Preview> {
+  const fleet = await readFleet(session.client, session.settings, Date.now(), namespace);
+  const preview = await planFleet(session, fleet);
+  const { installation, defaultNetwork } = fleet.settings;
+  const regions: Place[] = [
+    { cloud: 'ibm', region: defaultNetwork.region },
+    { cloud: 'aws', region: process.env.AWS_REGION },
+  ];
+  return { ...preview, orphans: installation ? await findOrphans(fleet, session.clouds, regions) : [] };
+}
+
+async function planFiles(session: Session, paths: string[]): Promise<Preview> {
+  const [{ applyFiles }, { overlayFleet }] = await Promise.all([
+    import('../../audit/over-live.ts'),
+    import('../../agent/preview/overlay.ts'),
+  ]);
+  const { client, namespace, installed } = session;
+  const files = await applyFiles(client, paths, namespace);
+  const { fleet, denied, notes, nodePorts } = await overlayFleet(files.objects, {
+    client,
+    policy: installed.policy,
+    providerIdFormat: installed.flags.providerIdFormat,
+    readFleet: (objects) => readForDisplay(session, objects),
+  });
+  return nodePorts.hideIn({ ...(await planFleet(session, fleet)), denied, notes: [...files.notes, ...notes] });
 }
