@@ -8,6 +8,7 @@ const COMMANDS: Record<string, string> = {
   audit: 'Run the rules over files, standard input or the live cluster',
   exposure: 'List every listener: who can connect, and which backends answer',
   plan: 'Show what the agent would change in the cloud, and write nothing',
+  explain: 'Say why a source does or does not serve, or why a machine or node is not in a pool',
   release: "Drop lbwarden's finalizers and keep the load balancers",
   rules: 'List the rules, or explain one',
   sandbox: 'Run a local control plane with lbwarden and a simulated IBM Cloud',
