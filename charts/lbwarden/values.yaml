@@ -103,6 +103,9 @@ agent:
     enabled: false
     # An existing Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Empty: the SDK's default chain.
     existingSecret: ""
+  externalDns:
+    # Keeps each hosted control plane's DNS records in a DNSEndpoint, where that kind is served.
+    enabled: false
   # For cloud calls only.
   proxy:
     httpsProxy: ""

@@ -17,6 +17,7 @@ export function nextManaged(request: SyncRequest, plans: LoadBalancerPlan[]): Ma
     targets: targets.length > 0 ? targets : undefined,
     loadBalancers: loadBalancers.length > 0 ? loadBalancers : undefined,
     retain: (owned && retain) || undefined,
+    inherits: (desired.inherits ?? managed.inherits) === true || undefined,
   };
 }
 
@@ -42,7 +43,13 @@ function nextEntry(request: SyncRequest, plan: LoadBalancerPlan): ManagedLoadBal
   const old = request.managed.loadBalancers?.find((entry) =>
     actual && !problem ? entry.id === actual.id : entry.slot === slot,
   );
-  if (asked === 'own') return actual ? { slot, id: actual.id, hostname: actual.hostname } : old;
+  if (asked === 'own' && !actual) return old;
+  if (asked === 'own' && actual) {
+    const { id, hostname, state } = actual;
+    const isNew = state === 'create_pending' || (old?.id === id && old.unpublished === true);
+    const unpublished = (isNew && !request.desired.endpoint && !request.desired.hostname) || undefined;
+    return { slot, id, hostname, unpublished };
+  }
   if (!actual || problem) return old;
   // An observer records its claim too, so that it keeps the load balancer when another cluster names it later.
   if (asked === 'observe') return { slot, id: actual.id };

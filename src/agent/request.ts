@@ -13,6 +13,8 @@ import type { Policy } from '../rules/policy.ts';
 export interface AgentSettings extends Installation {
   /** `*` stands for all. */
   writeNamespaces: readonly string[];
+  /** Keep the DNS records of hosted control planes in DNSEndpoints. */
+  dnsEndpoints?: boolean;
 }
 
 export type { PolicyViolation };
@@ -62,7 +64,10 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
   const unsafe = [source, ...parents].flatMap((it) => unsafeToSync(it, ruleContext).map(findingText));
   const desired = {
     ...asked,
-    errors: unsafe.length > 0 ? [...new Set(unsafe)] : [...asked.errors, ...duplicates(asked)],
+    errors:
+      unsafe.length > 0
+        ? [...new Set(unsafe)]
+        : [...asked.errors, ...duplicates(asked), ...missingParent(asked, managed)],
     paused: isDeletedForMove(source) ? { message: 'clusterctl is moving it to another cluster' } : asked.paused,
   };
   const policy = context.policy?.();
@@ -104,6 +109,12 @@ function splitNodes(desired: DesiredState, { targets }: ManagedResources): [unkn
 /** Labels matter only through the members that they select, and nodes' labels change often. */
 function withoutLabels(key: string, value: unknown): unknown {
   return key === 'labels' ? undefined : value;
+}
+
+/** Without its HostedCluster, a control plane would fall back to the default subnets and admit everyone. */
+function missingParent({ inherits, dependsOn: [parent] }: DesiredState, managed: ManagedResources): string[] {
+  if (!parent || !managed.inherits || inherits !== undefined) return [];
+  return [`${parent.kind} ${parent.name}, which chooses the subnets or security groups, does not exist`];
 }
 
 /** Owned load balancers stay in the region where they were created, whatever the spec says now. */

@@ -15,6 +15,7 @@ export interface AgentOptions {
   ibmSubnets?: string[];
   ibmResourceGroup?: string;
   aws?: boolean;
+  dnsEndpoints?: boolean;
 }
 
 export function envOption(flags: string, description: string): Option {
@@ -44,6 +45,7 @@ export function addAgentOptions(command: Command): Command {
     envOption('--ibm-subnets <subnets>', 'their subnets, by id or name').argParser(list),
     envOption('--ibm-resource-group <group>', 'their resource group, by id or name'),
     envOption('--aws', "call AWS, with credentials from the SDK's default chain"),
+    envOption('--dns-endpoints', "keep hosted control planes' DNS records in external-dns's DNSEndpoints"),
   ];
   for (const option of options) command.addOption(option);
   return command;
@@ -57,6 +59,7 @@ export function sourceSettings(options: AgentOptions): AgentSettings {
   return {
     installation,
     writeNamespaces,
+    dnsEndpoints: options.dnsEndpoints,
     defaultNetwork: { region: ibmRegion, subnets: ibmSubnets, resourceGroup: ibmResourceGroup },
   };
 }

@@ -1,8 +1,8 @@
 // HyperShift control planes under the Route strategy: one listener on 443, routed by SNI, in place of a router.
-import { entryOf, METRICS_PROXY, pauseEnd, PUBLISHED_SERVICES, ROUTE_PORT } from '../model/hosted.ts';
+import { entryOf, METRICS_PROXY, pauseEnd, PUBLISHED_SERVICES, ROUTE_PORT, routedHostname } from '../model/hosted.ts';
 import { DEFAULT_MONITOR } from '../model/ibm-entry.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { HOSTED_CLUSTER } from '../model/names.ts';
+import { HOSTED_CLUSTER, HOSTNAMES } from '../model/names.ts';
 import type { ObjectKey } from '../model/object.ts';
 import type { Hosted, Resource } from '../model/read.ts';
 import { asksToManage, retainsLoadBalancers } from '../model/switches.ts';
@@ -36,7 +36,7 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
   const both = hostedCluster ? [hosted, hostedCluster] : [hosted];
   if (!hosted.ibmCloud || !both.some(asksToManage)) return undefined;
 
-  const published = routedHostnames(hosted).map(([name, hostname]): RoutedService => {
+  const published = routedHostnames(hosted, both).map(([name, hostname]): RoutedService => {
     return { name, hostname, ...nodePortOf(hosted.namespace, name, inventory) };
   });
   // Metrics forwarding is on exactly while its Service is there.
@@ -56,7 +56,13 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
     api: name === API_SERVICE,
   });
   const routes = routed.map(({ name, hostname }) => ({ hostname, pool: name }));
-  const placement = defaultPlacement(settings, { subnets: [], securityGroups: [], zone: undefined });
+  const chosen = (key: 'subnets' | 'securityGroups'): readonly string[] =>
+    both.find(({ options }) => options[key].length > 0)?.options[key] ?? [];
+  const placement = defaultPlacement(settings, {
+    subnets: chosen('subnets'),
+    securityGroups: chosen('securityGroups'),
+    zone: undefined,
+  });
   const field = entryOf(hosted, 'APIServer')?.field ?? 'spec.services';
   const routesApi = routed[0]?.name === API_SERVICE;
   // Its members go in with the create call, where they cost no write of their own.
@@ -75,7 +81,7 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
         name: generatedName(hosted, settings),
         field,
         family: 'application',
-        public: true,
+        public: both.every(({ options }) => options.public),
         placement,
         // Pods that dial the API by its in-cluster address send no SNI, so the API server is the default.
         listeners: [
@@ -88,7 +94,11 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
     backends: nodes.backends,
     errors: [
       ...defaultNetworkErrors(settings, placement),
-      ...(routesApi ? [] : ['spec.services does not publish APIServer by Route with a hostname']),
+      ...(routesApi
+        ? []
+        : [
+            `APIServer has no host name; publish it by Route with one, or give its future one in the annotation ${HOSTNAMES}`,
+          ]),
     ],
     waitingFor: awaited && `Service ${awaited.name} has no node port yet`,
     paused:
@@ -97,6 +107,7 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
         : undefined,
     endpoint: { slot: ONLY_SLOT, port: ROUTE_PORT, publish: false },
     retain: both.some(retainsLoadBalancers) || (dependsOn.length > 0 && !hostedCluster ? undefined : false),
+    inherits: hostedCluster && hostedCluster.options.subnets.length + hostedCluster.options.securityGroups.length > 0,
     parentDeleting: hostedCluster?.deleting,
     dependsOn,
     ownedObjects: ownedObjectsOf(hosted, routed),
@@ -110,11 +121,8 @@ function namedHostedCluster({ annotations }: Hosted): ObjectKey[] {
 }
 
 /** Pairs of Service name and host name, the API server first. */
-function routedHostnames(hosted: Hosted): [string, string][] {
-  const hostOf = (service: string): string | undefined => {
-    const entry = entryOf(hosted, service);
-    return entry?.strategy === 'Route' ? entry.hostname?.toLowerCase() : undefined;
-  };
+function routedHostnames(hosted: Hosted, annotated: Hosted[]): [string, string][] {
+  const hostOf = (service: string): string | undefined => routedHostname(hosted, service, annotated);
   const domain = hostOf('Ignition')?.replace(/^[^.]*/, '');
   const pairs = [...PUBLISHED_SERVICES].map(([service, name]) => [name, hostOf(service)]);
   pairs.push([METRICS_PROXY, domain && `${METRICS_PROXY}-${hosted.name}${domain}`]);

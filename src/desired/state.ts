@@ -157,6 +157,8 @@ export interface DesiredState {
   ownedObjects?: KubeObject[];
   /** Host names that the user must point at the load balancer. */
   dnsNames?: string[];
+  /** Whether its HostedCluster chooses its subnets or security groups. Undefined while that object is missing. */
+  inherits?: boolean;
   /** Its Cluster or HostedCluster is being deleted, which begins with the backends. */
   parentDeleting?: boolean;
   /** It no longer asks for its load balancers, though it is not being deleted. */

@@ -1,9 +1,9 @@
 // HyperShift's HostedCluster and HostedControlPlane, on the IBMCloud and PowerVS platforms.
 import { each, fields, findByType, nonZero, scalarText, text, texts, type Fields } from './json.ts';
 import { readEndpoint, withMeta, type ApiEndpoint, type Meta } from './meta.ts';
-import { annotationField, OPERATOR_IMAGE } from './names.ts';
+import { annotationField, HOSTNAMES, OPERATOR_IMAGE } from './names.ts';
 import type { KubeObject } from './object.ts';
-import { NO_OPTIONS, readServiceOptions, type ServiceOptions } from './service-options.ts';
+import { commaList, NO_OPTIONS, readServiceOptions, type ServiceOptions } from './service-options.ts';
 
 /** The Service that publishes each entry. Entries of any other name are retired and publish nothing. */
 export const PUBLISHED_SERVICES = new Map([
@@ -105,6 +105,27 @@ export function readHosted(object: KubeObject): Hosted | undefined {
 /** If a service is listed twice, the first entry counts, as in the operator. */
 export function entryOf(hosted: Hosted, service: string): PublishingEntry | undefined {
   return hosted.entries?.find((entry) => entry.service === service);
+}
+
+/** The annotation's `Service=hostname` pairs as written, which give Route host names before the switch to Route. */
+export function futureHostnames({ annotations }: Hosted): { service: string; hostname: string }[] {
+  return commaList(annotations[HOSTNAMES]).map((pair) => {
+    const [service = '', ...rest] = pair.split('=');
+    return { service: service.trim(), hostname: rest.join('=').trim() };
+  });
+}
+
+/** The host name that our load balancer routes for an entry, in lower case: its Route's, or else its future one. */
+export function routedHostname(hosted: Hosted, service: string, annotated: Hosted[] = [hosted]): string | undefined {
+  const entry = entryOf(hosted, service);
+  if (entry?.strategy === 'Route') return entry.hostname?.toLowerCase();
+  return (
+    entry &&
+    annotated
+      .flatMap(futureHostnames)
+      .find((it) => it.service === service)
+      ?.hostname.toLowerCase()
+  );
 }
 
 /** The entries that the operator acts on: the first of each service that is not retired. */

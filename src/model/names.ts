@@ -8,6 +8,7 @@ export const OUR_CONDITION = 'LoadBalancersActive';
 export const MAKER_LABEL = 'app.kubernetes.io/managed-by';
 export const SYNC = 'lbwarden.dev/sync';
 export const DELETION_POLICY = 'lbwarden.dev/deletion-policy';
+export const HOSTNAMES = 'lbwarden.dev/hostnames';
 export const RELEASED = 'lbwarden.dev/released';
 
 export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';

@@ -36,6 +36,8 @@ export interface ManagedLoadBalancer {
   slot: string;
   id: string;
   hostname?: string;
+  /** It was seen while it was being created, and its Service has not shown its host name yet. */
+  unpublished?: boolean;
   /** The ports and pools that the spec has listed while the source was managed, which the agent may therefore remove. */
   listeners?: number[];
   pools?: string[];
@@ -50,6 +52,8 @@ export interface ManagedResources {
   loadBalancers?: ManagedLoadBalancer[];
   /** The deletion policy is `retain`. It is remembered because a HostedCluster may be gone before its control plane. */
   retain?: boolean;
+  /** The HostedCluster chooses the subnets or security groups, so nothing is synced while it is missing. */
+  inherits?: boolean;
 }
 
 /** A change that the cloud has refused or failed, and that the plan still holds. */

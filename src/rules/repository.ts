@@ -1,8 +1,8 @@
 // Faults that only the audit of files can see. It tells these rules what it found through `context.files`.
+import { routedHostname } from '../model/hosted.ts';
 import { DELETION_POLICY } from '../model/names.ts';
 import type { Resource } from '../model/read.ts';
 import { asksToManage, isReleased, retainsLoadBalancers } from '../model/switches.ts';
-import { isRouted } from './hypershift/entries.ts';
 import type { RuleDefinition } from './rule.ts';
 
 export const CLASS_PATCH_FAILED = 'class-patch-failed';
@@ -10,7 +10,7 @@ export const OWNED_SOURCE_REMOVED = 'owned-source-removed';
 
 function ownsLoadBalancers(resource: Resource): boolean {
   if (resource.type === 'service') return resource.ours;
-  if (resource.type === 'hosted') return asksToManage(resource) && isRouted(resource, 'APIServer');
+  if (resource.type === 'hosted') return asksToManage(resource) && routedHostname(resource, 'APIServer') !== undefined;
   return 'mode' in resource && resource.mode === 'own';
 }
 

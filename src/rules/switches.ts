@@ -1,4 +1,5 @@
 // lbwarden's own annotations.
+import { routedHostname } from '../model/hosted.ts';
 import { isTemplate } from '../model/kinds.ts';
 import * as names from '../model/names.ts';
 import type { Resource } from '../model/read.ts';
@@ -14,7 +15,7 @@ const VALUES = new Map([
   [names.RELEASED, ['true', 'false']],
 ]);
 const PREFIX = 'lbwarden.dev/';
-const KEY_NAMES = [...VALUES.keys()].map((key) => key.slice(PREFIX.length));
+const KEY_NAMES = [...VALUES.keys(), names.HOSTNAMES].map((key) => key.slice(PREFIX.length));
 
 /** Compared without the prefix, which would make every key look near. */
 function keyFix(key: string): string {
@@ -40,11 +41,11 @@ function whyIgnored(resource: Resource): [string, string] | undefined {
     if (!resource.ibmCloud)
       return ['lbwarden manages hosted control planes only on the IBMCloud platform', 'remove it'];
     const unknown = resource.placeholders?.some((field) => field.startsWith('spec.services')) ?? false;
-    return unknown || isRouted(resource, 'APIServer')
+    return unknown || isRouted(resource, 'APIServer') || routedHostname(resource, 'APIServer')
       ? undefined
       : [
           'This annotation has no effect until APIServer is published by Route',
-          'publish APIServer by Route, or remove it',
+          `publish APIServer by Route, give its future host name in ${names.HOSTNAMES}, or remove it`,
         ];
   }
   if (!('mode' in resource) || resource.mode !== 'none') return undefined;
@@ -84,7 +85,7 @@ export const SWITCH_RULES: RuleDefinition[] = [
             `Neither the provider nor lbwarden manages a cluster whose manager is ${quote(value)}`,
             { fix: `did you mean "${OUR_NAME}"?` },
           );
-        } else if (!allowed && key.startsWith(OUR_NAME)) {
+        } else if (!allowed && key.startsWith(OUR_NAME) && !(key === names.HOSTNAMES && resource.type === 'hosted')) {
           report(fieldOf(resource, key), 'Unknown annotation', { fix: keyFix(key), id: key });
         }
       }

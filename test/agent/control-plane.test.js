@@ -4,7 +4,7 @@ import { upstreamCrds } from '../support/upstream.js';
 import { FINALIZER, MANAGE, node } from './support/objects.js';
 import { conditionOf, world } from './support/world.js';
 
-const w = await world(t, { crds: upstreamCrds('hypershift') });
+const w = await world(t, { crds: upstreamCrds('hypershift'), values: { agent: { externalDns: { enabled: true } } } });
 const { api, cloud } = w;
 const ENTRIES = {
   APIServer: { name: 'kube-apiserver', host: 'api', port: 2040, targetPort: 'client', app: 'kube-apiserver' },
@@ -137,7 +137,7 @@ await w.test('born with Route: create, change, drift, restart in mid-sync, pause
   await w.becomes(t, () => api.get(heron), undefined, 'the control plane goes');
   const left = await cloud.state();
   t.same([left.load_balancers, left.security_groups.filter((it) => !it.is_default), await policies(ns)], [[], [], []]);
-  t.equal(Object.keys(await nodePorts(ns)).length, 4, 'and the siblings');
+  t.equal(Object.keys(await nodePorts(ns)).length, 4, 'and our NodePort Services');
 });
 
 await w.test('a migration from NodePort to Route changes no node port', async (t, ns, create) => {
@@ -161,7 +161,7 @@ await w.test('a migration from NodePort to Route changes no node port', async (t
     await api.patch(object, { spec: { services: routes('heron.example.com') } });
   for (const service of services) await api.patch(service, { spec: { type: 'ClusterIP' } });
   const name = await synced(heron);
-  t.same(await nodePorts(inner), before, 'the same Services on the same ports, and no sibling');
+  t.same(await nodePorts(inner), before, 'the same Services on the same ports, and none of ours');
   for (const [pool, port] of Object.entries(before)) t.same(await cloud.members(name, pool), [`10.1.0.1:${port}`]);
   t.same(await policies(inner), []);
 
@@ -174,3 +174,87 @@ await w.test('a migration from NodePort to Route changes no node port', async (t
   );
   t.ok(await cloud.find(name));
 });
+
+const DNS_ENDPOINT_CRD = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'dnsendpoints.externaldns.k8s.io', annotations: { 'api-approved.kubernetes.io': 'unapproved' } },
+  spec: {
+    group: 'externaldns.k8s.io',
+    scope: 'Namespaced',
+    names: { kind: 'DNSEndpoint', plural: 'dnsendpoints' },
+    versions: [
+      {
+        name: 'v1alpha1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+
+await w.test(
+  'with its future host names, a private control plane serves before the switch to Route',
+  async (t, ns, create) => {
+    const inner = `${ns}-heron`;
+    await api.createNamespace(inner, { 'hypershift.openshift.io/hosted-control-plane': 'true' });
+    await w.kubectl(['apply', '-f', '-'], JSON.stringify(DNS_ENDPOINT_CRD));
+    const rules = [
+      { direction: 'inbound', protocol: 'tcp', port_min: 443, port_max: 443, remote: { cidr_block: '10.8.0.0/16' } },
+    ];
+    await w.simulator('POST', '/sim/security_groups', { name: 'hosted-clients', rules });
+    const hosts = Object.entries(ENTRIES).map(([service, { host }]) => [service, `${host}.heron.example.com`]);
+    const ibm = 'service.kubernetes.io/ibm-load-balancer-cloud-provider-';
+    const annotations = {
+      ...MANAGE,
+      'lbwarden.dev/hostnames': hosts.map((pair) => pair.join('=')).join(),
+      'lbwarden.dev/deletion-policy': 'retain',
+      [`${ibm}ip-type`]: 'private',
+      [`${ibm}vpc-subnets`]: 'sandbox-subnet-3',
+      [`${ibm}vpc-security-group`]: 'hosted-clients',
+    };
+    const old = strategies(() => ({ type: 'NodePort', nodePort: { address: 'nodes.example.com' } }));
+    const hostedCluster = {
+      apiVersion: 'hypershift.openshift.io/v1beta1',
+      kind: 'HostedCluster',
+      metadata: { namespace: ns, name: 'heron', annotations },
+      spec: { ...common, services: old, release: { image: IMAGE } },
+    };
+    const heron = controlPlane(inner, old, { 'hypershift.openshift.io/cluster': `${ns}/heron` });
+    await create(hostedCluster, heron, ...published(inner, 'NodePort'));
+    await w.reaches(heron, 'Serving', 'Serving');
+    const name = await synced(heron);
+    const [lb, ports] = [await cloud.find(name), await nodePorts(inner)];
+    t.match(lb, { is_public: false, subnets: ['sandbox-subnet-3'] });
+    const records = async () => (await list('externaldns.k8s.io/v1alpha1', 'DNSEndpoint', inner))[0]?.spec.endpoints;
+    const expected = hosts.map(([, dnsName]) => ({ dnsName, recordType: 'CNAME', targets: [lb.hostname] }));
+    await w.becomes(t, records, expected, 'external-dns is given the records');
+
+    await w.simulator('DELETE', '/sim/traffic');
+    const writes = await cloud.countWrites();
+    for (const object of [hostedCluster, heron])
+      await api.patch(object, { spec: { services: routes('heron.example.com') } });
+    await api.patch(hostedCluster, { metadata: { annotations: { 'lbwarden.dev/hostnames': null } } });
+    await w.rest();
+    const paths = async () =>
+      (await w.simulator('GET', '/sim/traffic'))
+        .filter((it) => it.name === name)
+        .map((it) => [it.source_ranges, it.seconds_not_serving]);
+    const served = Array(5).fill([['10.8.0.0/16'], 0]);
+    t.same(
+      [await writes(), await paths(), await nodePorts(inner), await records()],
+      [0, served, ports, expected],
+      'no gap',
+    );
+
+    // With the switch on the control plane too, it outlives its HostedCluster.
+    await api.patch(heron, { metadata: { annotations: MANAGE } });
+    await w.rest();
+    await api.delete(hostedCluster);
+    t.match((await w.reaches(heron, 'Synced', 'InvalidSpec')).message, /HostedCluster heron/);
+    await api.delete(heron);
+    await w.becomes(t, () => api.get(heron), undefined, 'the control plane goes');
+    t.same(await paths(), served, "the HostedCluster's groups and its deletion policy still hold");
+  },
+);

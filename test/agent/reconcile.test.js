@@ -130,6 +130,27 @@ t.test('a node that no pool would take changes no fingerprint, so it costs no cl
   t.not(s.fingerprint(service), before);
 });
 
+t.test(
+  'a Service that is made private before it shows a host name gets a private load balancer, and one after that keeps its own',
+  async (t) => {
+    const makePrivate = {
+      metadata: { annotations: { 'service.kubernetes.io/ibm-load-balancer-cloud-provider-ip-type': 'private' } },
+    };
+    const s = stepper();
+    await s.api.create(service);
+    while ((await s.step(service)).writes.length === 0);
+    await s.api.patch(service, makePrivate);
+    t.same(await s.settle(service), ['delete-load-balancer', 'create-load-balancer']);
+    const [{ is_public, hostname }] = s.loadBalancers();
+    t.same([is_public, s.get(service).status.loadBalancer.ingress], [false, [{ hostname }]]);
+
+    const published = await synced(service);
+    await published.api.patch(service, makePrivate);
+    await published.api.patchStatus(service, { loadBalancer: null });
+    t.same(await published.settle(service), [], 'even if its status is lost');
+  },
+);
+
 t.test('a cluster that is being torn down reports no outage', async (t) => {
   const infra = cluster();
   const parent = { ...capiCluster(infra), metadata: { namespace: 'ns', name: 'c', finalizers: ['cluster'] } };

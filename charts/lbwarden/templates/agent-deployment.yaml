@@ -18,6 +18,7 @@
   "LBWARDEN_IBM_SUBNETS" (join "," $agent.ibm.subnets)
   "LBWARDEN_IBM_RESOURCE_GROUP" $agent.ibm.resourceGroup
   "LBWARDEN_AWS" (ternary "true" "" $agent.aws.enabled)
+  "LBWARDEN_DNS_ENDPOINTS" (ternary "true" "" (dig "externalDns" "enabled" false $agent))
   "IBMCLOUD_IAM_PROFILE_ID" $profile.id
   "IBMCLOUD_IAM_PROFILE_NAME" $profile.name
   "HTTPS_PROXY" $agent.proxy.httpsProxy

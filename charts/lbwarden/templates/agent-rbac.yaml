@@ -22,6 +22,11 @@
 - apiGroups: [networking.k8s.io]
   resources: [networkpolicies]
   verbs: [get, list, create, patch, delete]
+{{- if dig "externalDns" "enabled" false .Values.agent }}
+- apiGroups: [externaldns.k8s.io]
+  resources: [dnsendpoints]
+  verbs: [get, create, patch]
+{{- end }}
 {{- end -}}
 
 apiVersion: rbac.authorization.k8s.io/v1

@@ -64,6 +64,9 @@ spec:
                 retain:
                   description: The deletion policy is retain. A HostedCluster that says so may be deleted before its control plane.
                   type: boolean
+                inherits:
+                  description: The HostedCluster chooses the subnets or security groups, so nothing is synced while it is missing.
+                  type: boolean
                 targets:
                   description: Addresses and instance ids that this cluster's machines have, or had and left in a pool. For pools of nodes, their members.
                   type: array
@@ -80,6 +83,9 @@ spec:
                         type: string
                       id: {type: string}
                       hostname: {type: string}
+                      unpublished:
+                        description: It was seen while it was being created, and its Service has not shown its host name yet.
+                        type: boolean
                       listeners:
                         description: Ports that the spec has listed, and whose listeners the agent may therefore remove.
                         type: array

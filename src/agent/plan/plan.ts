@@ -71,10 +71,17 @@ function planLoadBalancer(
       : { ...compared, ...planCreation(desired, backends, site, mark) };
   }
 
+  const remembered = request.managed.loadBalancers?.find(({ id }) => id === actual.id);
   const problem = mode === 'own' ? whyUnfit(desired, actual) : undefined;
+  // Admission lets a Service be corrected until it shows a host name. No client can know this one, so it is replaced.
+  const isUnused = remembered?.unpublished && !request.desired.hostname && !request.retain;
+  const isMoved = actual.family === 'network' && site && site.subnetIds[0] !== actual.subnetIds[0];
+  if (isUnused && (problem ?? (actual.name !== name || isMoved))) {
+    const message = `Load balancer ${actual.name} was created for an earlier spec and was never published, so it is replaced`;
+    return { ...unchanged, ...deletionOf(actual), problem: { reason: 'InvalidSpec', message } };
+  }
   if (problem) return { ...unchanged, problem };
   const misplaced = whyMisplaced(desired, actual, site);
-  const remembered = request.managed.loadBalancers?.find(({ id }) => id === actual.id);
   const edits = planEdits({
     desired,
     actual,
@@ -171,10 +178,13 @@ function planDeletion(
   const notes: Note[] = why
     ? [{ reason: 'LoadBalancerKept', message: `Load balancer ${name} stays: ${why}`, holds: !retain }]
     : [];
-  const changes: LoadBalancerPlan['changes'] =
-    why || actual?.state === 'delete_pending' ? [] : [{ action: 'delete-load-balancer' }];
-  const due = actual?.state === 'active' || actual?.state === 'failed' ? changes : [];
-  return { slot, name, actual, compared: false, changes, due, notes };
+  return { slot, name, actual, compared: false, notes, ...deletionOf(why ? undefined : actual) };
+}
+
+function deletionOf(actual: ActualLoadBalancer | undefined): Pick<LoadBalancerPlan, 'changes' | 'due'> {
+  if (!actual || actual.state === 'delete_pending') return { changes: [], due: [] };
+  const changes: LoadBalancerPlan['changes'] = [{ action: 'delete-load-balancer' }];
+  return { changes, due: actual.state === 'active' || actual.state === 'failed' ? changes : [] };
 }
 
 /** A leftover stays if a load balancer is yet to use it, or if the cloud has refused to delete it. */

@@ -58,12 +58,9 @@ export class SyncStore {
     return known;
   }
 
-  async saveManaged(
-    source: Meta,
-    { region, targets, loadBalancers, retain }: ManagedResources,
-  ): Promise<LoadBalancerSync> {
+  async saveManaged(source: Meta, managed: ManagedResources): Promise<LoadBalancerSync> {
     const { apiVersion, kind, namespace, name, uid } = source;
-    const spec = asStored({ source: { kind, name }, region, targets, loadBalancers, retain });
+    const spec = asStored({ ...managed, source: { kind, name } });
     const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
     const known = this.get(source);
     if (known?.metadata.ownerReferences?.[0]?.uid === uid && isDeepStrictEqual(known.spec, spec)) return known;

@@ -8,10 +8,11 @@ import type { Dependencies } from '../dependencies.ts';
 import { patchLive } from '../live-source.ts';
 import type { SyncRequest } from '../request.ts';
 import { unsyncedStatus, type StatusUpdate } from './build.ts';
+import { writeDnsEndpoint } from './dns-endpoint.ts';
 import type { SourceEvent } from './events.ts';
 import { withoutOurConditions } from './source-patch.ts';
 
-type Writer = Pick<Dependencies, 'client' | 'syncs' | 'metrics' | 'clock' | 'log'>;
+type Writer = Pick<Dependencies, 'client' | 'syncs' | 'metrics' | 'clock' | 'log' | 'settings'>;
 
 /** The limit of the events API. */
 const LONGEST_EVENT = 1024;
@@ -48,7 +49,11 @@ export async function writeStatus(
     return written;
   }
   await emit(deps, source, update.transitionEvents);
-  return { ...written, sync: true };
+  const keepsDns = deps.settings.dnsEndpoints && live && !request.deleting;
+  const error = keepsDns
+    ? await writeDnsEndpoint(client, source, update.sync).catch((thrown: unknown) => thrown)
+    : undefined;
+  return { ...written, sync: true, error };
 }
 
 /** Records why the cloud was not read. Rejects if that cannot be written. */

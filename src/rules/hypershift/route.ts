@@ -1,7 +1,7 @@
 // The Route strategy, which on IBMCloud means port 443 and no router.
-import { effectiveEntries, ROUTE_PORT } from '../../model/hosted.ts';
+import { effectiveEntries, entryOf, futureHostnames, PUBLISHED_SERVICES, ROUTE_PORT } from '../../model/hosted.ts';
 import { CONFIG_OPERATOR } from '../../model/kinds.ts';
-import { HOSTED_CLUSTER } from '../../model/names.ts';
+import { annotationField, HOSTED_CLUSTER, HOSTNAMES } from '../../model/names.ts';
 import type { Workload } from '../../model/read.ts';
 import { cidrFamily } from '../../model/cidr.ts';
 import type { RuleDefinition, Subject } from '../rule.ts';
@@ -12,6 +12,8 @@ import { hostnameField, isManaged, isRouted, strategyField, type HostedRule } fr
 const LAST_MINOR_WITH_ROUTER = 18;
 /** IBM's limit on the value of a policy rule. */
 const MAX_SNI_HOSTNAME = 128;
+/** As HyperShift's CRDs have it for a Route: dotted, and ending in letters. */
+const HOSTNAME = /^(?:[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?\.)+[a-z]{2,}$/i;
 const CIDRS_FIELD = 'spec.networking.apiServer.allowedCIDRBlocks';
 const PORT_FLAGS = new Map([
   ['--konnectivity-port', 'Konnectivity'],
@@ -56,6 +58,44 @@ export const ROUTE_RULES: HostedRule[] = [
             within: entry.service,
           },
         );
+      }
+    },
+  },
+  {
+    id: 'future-hostname-invalid',
+    severity: 'error',
+    unsafe: true,
+    summary: `The annotation \`${HOSTNAMES}\` is not a list of \`Service=hostname\` pairs, or the Route has another host name.`,
+    reason:
+      'The agent routes these names before the switch to Route. A Route with another name only warns, as its own name is then routed.',
+    fix: 'write pairs such as APIServer=api.example.com,OAuthServer=oauth.example.com',
+    check({ resource }, report) {
+      if (!resource.ibmCloud || !(HOSTNAMES in resource.annotations)) return;
+      const field = annotationField(HOSTNAMES);
+      const seen = new Set<string>();
+      for (const { service, hostname } of futureHostnames(resource)) {
+        const entry = entryOf(resource, service);
+        const name = hostname.toLowerCase();
+        if (!PUBLISHED_SERVICES.has(service)) {
+          report(field, `Unsupported service ${quote(service)}`, {
+            fix: `use ${[...PUBLISHED_SERVICES.keys()].join(', ')}, each as Service=hostname`,
+          });
+        } else if (hostname.length > MAX_SNI_HOSTNAME || !HOSTNAME.test(hostname)) {
+          report(field, `Invalid host name ${quote(hostname)} for ${service}`, {
+            fix: `use a DNS name of at most ${MAX_SNI_HOSTNAME} characters`,
+          });
+        } else if (seen.has(service) || seen.has(name)) {
+          report(field, `Duplicate value ${quote(seen.has(service) ? service : hostname)}`, {
+            fix: 'give each service one host name of its own',
+          });
+        } else if (entry?.strategy === 'Route' && entry.hostname?.toLowerCase() !== name) {
+          const fix = 'use the same name in both, or remove the annotation';
+          report(field, `The Route of ${service} does not have the prepared host name ${quote(hostname)}`, {
+            fix,
+            onlyWarn: true,
+          });
+        }
+        seen.add(service).add(name);
       }
     },
   },

@@ -18,6 +18,12 @@ const onPort = (number, type = 'NodePort', port = 2040) => published(type, [{ po
 const changed = (now) => ({ given: [HCP], old: onPort(30010), object: now });
 const named = (length) => route(`${'a'.repeat(60)}.${'b'.repeat(length - 65)}.com`);
 const typed = (type) => hosted({}, make.ibmOptions({ 'ip-type': type }, MANAGE));
+const ON_NODE_PORT = { type: 'NodePort', nodePort: { address: 'nodes.example.com' } };
+const future = (names) =>
+  hosted(
+    { APIServer: ON_NODE_PORT, OAuthServer: ON_NODE_PORT, Ignition: ON_NODE_PORT },
+    { annotations: { ...MANAGE.annotations, 'lbwarden.dev/hostnames': names } },
+  );
 
 export default [
   fix('publishing-entry-missing', (Konnectivity) => hosted({ Konnectivity }), null, nodePort(0)),
@@ -54,6 +60,10 @@ export default [
     undefined,
   ),
   fix('route-on-old-release', (tag) => hosted({}, {}, { release: { image: `r/ocp:${tag}` } }), '4.18.9', '4.19.20'),
+  ...['APIServer:api.example.com', 'APIServer=10.0.0.1', 'APIServer=a.example.com, Ignition=A.example.com'].map(
+    (broken) =>
+      fix('future-hostname-invalid', future, broken, 'APIServer=api.example.com,\n  OAuthServer = oauth.example.com,'),
+  ),
   fix('route-hostname-too-long', (length) => hosted({ OAuthServer: named(length) }, MANAGE), 129, 128),
   fix(
     'allowed-cidrs-not-enforced',

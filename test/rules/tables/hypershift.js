@@ -84,6 +84,18 @@ const publishing = [
   }),
   allow('a long hostname that is not ours to route', hosted({ OAuthServer: LONG })),
   deny('route-hostname-too-long', '.hostname', 'a long hostname', hosted({ OAuthServer: LONG }, MANAGE)),
+  deny(
+    'future-hostname-invalid',
+    'hostnames',
+    'a misspelt service',
+    hosted({}, { annotations: { 'lbwarden.dev/hostnames': 'API=a.example.com' } }),
+  ),
+  warn(
+    'future-hostname-invalid',
+    'hostnames',
+    'the Route has another name',
+    hosted({}, { annotations: { 'lbwarden.dev/hostnames': 'APIServer=a.example.com' } }),
+  ),
   warn('allowed-cidrs-not-enforced', 'allowedCIDRBlocks', 'nobody enforces them', hosted({}, {}, cidrs('10.0.0.0/8'))),
   allow('our agent enforces them', hosted({}, MANAGE, cidrs('10.0.0.0/8'))),
   allow('a paused create', hosted(BROKEN, {}, { pausedUntil: 'true' })),
