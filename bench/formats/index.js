@@ -36,13 +36,14 @@ export default async function run({ quick }) {
 
   function measure(args) {
     const file = openSync(output, 'w');
-    const command = ['-f', '%M', process.execPath, LBWARDEN, ...args, input];
+    const command = ['-f', '%M %U %S', process.execPath, LBWARDEN, ...args, input];
     const start = performance.now();
     const { status, stderr } = spawnSync(time, command, { encoding: 'utf8', stdio: ['ignore', file, 'pipe'] });
     const seconds = (performance.now() - start) / 1000;
     closeSync(file);
     if (status !== (args[0] === 'audit' ? 1 : 0)) throw new Error(`${args.join(' ')} failed: ${stderr}`);
-    return { seconds, mib: Number(stderr.trim().split('\n').at(-1)) / 1024, megabytes: statSync(output).size / 1e6 };
+    const [kib, user, system] = stderr.trim().split('\n').at(-1).split(' ').map(Number);
+    return { seconds, cpu: user + system, mib: kib / 1024, megabytes: statSync(output).size / 1e6 };
   }
 
   for (const [title, objectsOf] of Object.entries(INPUTS)) {
@@ -51,9 +52,17 @@ export default async function run({ quick }) {
     const [json] = results;
     printTable(
       `${clusters} ${title}`,
-      ['Command', 'Output MB', 'Seconds', '÷ json', 'MiB', '÷ json'],
-      results.map(({ seconds, mib, megabytes }, index) => {
-        return [SUBJECTS[index].join(' '), megabytes, seconds, seconds / json.seconds, mib, mib / json.mib];
+      ['Command', 'Output MB', 'Seconds', '÷ json', 'CPU ÷ json', 'MiB', '÷ json'],
+      results.map(({ seconds, cpu, mib, megabytes }, index) => {
+        return [
+          SUBJECTS[index].join(' '),
+          megabytes,
+          seconds,
+          seconds / json.seconds,
+          cpu / json.cpu,
+          mib,
+          mib / json.mib,
+        ];
       }),
     );
   }

@@ -7,6 +7,8 @@ export interface InputObject {
   resource: Resource;
   /** Absent for an object of a live cluster. */
   file?: string;
+  /** The file or kustomization that is applied to create it. */
+  unit?: string;
 }
 
 export interface InputSet<T extends InputObject = InputObject> {

@@ -129,7 +129,7 @@ function listenersOf(
     });
     for (const { hostname, pool } of routes) {
       const members = (desired && poolNamed(desired, pool))?.selected.map(indexOf) ?? [];
-      pictured.push({ port, hostname, selects: `Service ${pool}`, members });
+      pictured.push({ port, hostname, selects: pool, members });
     }
   }
   return pictured;

@@ -7,7 +7,7 @@ import t from 'tap';
 import { findOnPath } from '../../src/sandbox/run.ts';
 import { audit, folderWith } from './cli.js';
 import { BAD_OPERATOR, BOOTSTRAP, cluster, exceptionFor, machine, NO_MACHINE, yaml } from './objects.js';
-import { awsOn443, hosted, IBM, node, service } from './sources.js';
+import { awsOn443, hosted, IBM, node, service, syncOf } from './sources.js';
 
 const executablePath =
   process.env.CHROMIUM_PATH ?? ['chromium', 'chromium-browser', 'google-chrome'].map(findOnPath).find(Boolean);
@@ -88,27 +88,38 @@ t.test('the table and the pictures show the desired state of every kind', option
   ]);
   t.equal(await page.locator('.source').count(), 4, 'the hosted cluster counts once');
   const boxes = (name) => page.locator('.source', { hasText: name }).locator('g title').allTextContents();
-  t.match((await boxes('default/owned')).join(), '\npublic,6443/tcp · Kubernetes API');
+  t.match((await boxes('default/owned')).join(), '\npublic,6443/tcp · API');
   t.match((await boxes('default/inner')).join(), /^n1\n10\.0\.0\.1,.*\nprivate,443\/tcp/);
-  t.match(
-    (await boxes('egret')).join(),
-    'oauthserver.egret.example.com\nSNI route on 443/tcp to Service oauth-openshift',
-  );
+  t.match((await boxes('egret')).join(), 'oauthserver.egret.example.com\nSNI route to oauth-openshift');
   t.match(await texts(page, '#exceptions tbody tr'), [/name=x.*ticket 7Neverunused in this audit/]);
   await page.getByLabel('Search').fill('private 443');
   t.match(await texts(page, '#listeners h2'), ['1 that match, out of 4']);
+});
+
+t.test('with --cloud the table and the pictures show what was observed', options, async (t) => {
+  const web = service('web', { ranges: ['10.0.0.0/8'] });
+  const sync = syncOf(web, [{ slot: 'main', listeners: [{ port: 443 }, { port: 22, stray: true }] }]);
+  const page = await reportOf(t, { 'in/a.yaml': yaml(web, sync, service('unseen')) }, '--cloud');
+  t.match(await texts(page, '#listeners tbody tr'), [
+    /unseen.*unknownno observation$/,
+    /443\/tcp10\.0\.0\.0\/8.*0\.0\.0\.0\/0serving, 2 healthy$/,
+    /22\/tcpnot in the spec.*stray/,
+  ]);
+  t.match(await texts(page, '.listener.warning'), [/22\/tcp.*stray/s]);
 });
 
 t.test("users' text stays text in the page and in XML", options, async (t) => {
   const odd = `</script><!--<i id=odd>&amp;"'$&{{data}}]]>\uFFFF`;
   const files = {
     'in/<i id=odd>.yaml': yaml(cluster(odd, { matchLabels: { [odd]: odd } }), machine(odd, odd)),
-    'in/<i>.json': '{',
+    'in/<i>.json': '{"kind": "IBMPowerVSCluster",',
+    'in/<i>.yml': '{',
   };
   const page = await reportOf(t, files, '--warn-only');
   t.same(await texts(page, '#modes'), ['every error only warns']);
   t.same(await texts(page, '#status, #sources h3'), ['Incomplete', `default/${odd}`]);
   t.match(await texts(page, '#problems li'), ['in/<i>.json:1']);
+  t.match(await texts(page, '#notes li'), ['in/<i>.yml:1']);
   t.equal(await page.locator('i').count(), 0);
 
   const { stdout } = await audit(['in', '-o', 'junit'], { cwd: folderWith(files) });

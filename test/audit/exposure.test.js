@@ -1,5 +1,6 @@
 import t from 'tap';
 import { folderWith, lbwarden } from './cli.js';
+import { clusterClass, patch, topology } from './cluster-api.js';
 import { BOOTSTRAP, cluster, machine, yaml } from './objects.js';
 import { awsOn443, hosted, IBM, node, service } from './sources.js';
 
@@ -109,6 +110,26 @@ t.test('--old lists only what the change opens, closes or alters', async (t) => 
   t.match(await change({ 'old/a.yaml': side(0), 'new/b.yaml': side(0) }), { stdout: /^No listener is opened/ });
 });
 
+t.test('an export that holds more than the files closes nothing', async (t) => {
+  const exported = (name) => ({ ...service(name), metadata: { name, uid: name, resourceVersion: '1' } });
+  const old = yaml(exported('web'), exported('other'));
+  const rows = await changes({ 'old/all.yaml': old, 'new/web.yaml': yaml(service('web', { ports: [80] })) });
+  t.same(
+    rows.map(({ name, port, change }) => `${name} ${port} ${change}`),
+    ['web 80 opened', 'web 443 closed'],
+  );
+});
+
+t.test('a cluster of a ClusterClass is listed as its patches render it', async (t) => {
+  const value = [{ port: 22, protocol: 'tcp' }];
+  const patches = [patch([{ op: 'add', path: '/spec/template/spec/loadBalancers/0/additionalListeners', value }])];
+  const rows = await listeners([...clusterClass({ patches }), topology()]);
+  t.same(
+    rows.map(({ kind, name, port }) => `${kind} ${name} ${port}`),
+    ['IBMPowerVSCluster oak 22', 'IBMPowerVSCluster oak 6443'],
+  );
+});
+
 t.test('each overlay is compared with its own old version', async (t) => {
   const [open, shut] = [yaml(service('web')), yaml(service('web', { ranges: ['10.0.0.0/8'] }))];
   const old = { 'old/dev/lb.yaml': open, 'old/prod/lb.yaml': shut };
@@ -117,6 +138,20 @@ t.test('each overlay is compared with its own old version', async (t) => {
     'new/canary/lb.yaml opened',
     'new/prod/lb.yaml widened',
   ]);
+});
+
+t.test('kustomize overlays of one base are told apart', async (t) => {
+  const overlay = yaml({ resources: ['../base'] });
+  const side = (root, ...names) => ({
+    [`${root}/base/kustomization.yaml`]: yaml({ resources: ['lb.yaml'] }),
+    [`${root}/base/lb.yaml`]: yaml(service('web')),
+    ...Object.fromEntries(names.map((name) => [`${root}/${name}/kustomization.yaml`, overlay])),
+  });
+  const rows = await changes({ ...side('old', 'prod'), ...side('new', 'canary', 'prod') });
+  t.same(
+    rows.map(({ file, change }) => `${file} ${change}`),
+    ['new/canary/kustomization.yaml opened'],
+  );
 });
 
 t.test("a user's text stays text", async (t) => {

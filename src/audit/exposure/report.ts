@@ -1,12 +1,13 @@
 // What `lbwarden exposure` reports: the rows, and what they cannot show.
 import { isSource } from '../../desired/sources.ts';
 import type { Resource } from '../../model/read.ts';
-import type { Inputs, InputSet, ReportProgress } from '../inputs.ts';
+import type { InputObject, Inputs, InputSet, ReportProgress } from '../inputs.ts';
 import { noteOn, objectText, type AuditResult, type Problem } from '../report.ts';
 import { allRows, changedRows, type Row } from './rows.ts';
 import {
   builtState,
   exposedSource,
+  identityOf,
   IGNORED_SELECTORS,
   unobservedText,
   type ExposedSource,
@@ -21,7 +22,7 @@ export interface ExposureReport extends Omit<AuditResult, 'objects'> {
 }
 
 export function exposureReport(
-  { scope, cluster, problems, notes, current, old }: Inputs,
+  { scope, cluster, problems, notes, current, old, removed = [] }: Inputs & { removed?: InputObject[] },
   settings: ExposureSettings,
   progress: ReportProgress,
 ): ExposureReport {
@@ -30,7 +31,9 @@ export function exposureReport(
     old ? { ...settings, observations: undefined } : settings,
     progress,
   );
-  const rows = old ? changedRows(sources, exposedSources(old, settings, progress).sources) : allRows(sources);
+  const rows = old
+    ? changedRows(sources, touched(exposedSources(old, settings, progress).sources, current, removed))
+    : allRows(sources);
   const withCloud = settings.observations !== undefined;
   const shown = withCloud ? [...new Set(rows.map((row) => (row.before ?? row).source))] : [];
   const resourcesOf = (some: ExposedSource[]): Resource[] => some.map(({ resource }) => resource);
@@ -56,6 +59,12 @@ export function exposureReport(
   };
 }
 
+/** The old side may be larger by design, as an export beside a few files is. What the change does not touch stays open. */
+function touched(oldSources: ExposedSource[], current: InputSet, removed: InputObject[]): ExposedSource[] {
+  const identities = new Set([...current.objects(), ...removed].map(({ resource }) => identityOf(resource)));
+  return oldSources.filter(({ resource }) => identities.has(identityOf(resource)));
+}
+
 /** Without a current observation, the cloud may have listeners that the list lacks. */
 function observationProblem({ resource, view }: ExposedSource): Problem[] {
   if (view?.status !== 'stale' && view?.status !== 'missing') return [];
@@ -71,10 +80,11 @@ function exposedSources(
   const sources: ExposedSource[] = [];
   const unresolved: Resource[] = [];
   let count = 0;
-  for (const object of objects()) {
-    const state = builtState(object.resource, context);
-    if (state) sources.push(exposedSource(object, state, observations));
-    if (hasUnknownValues(object.resource)) unresolved.push(object.resource);
+  for (const { resource, unit } of objects()) {
+    const state = builtState(resource, context);
+    // Overlays share their base's file, so only the kustomization tells their objects apart.
+    if (state) sources.push(exposedSource({ resource, file: unit }, state, observations));
+    if (hasUnknownValues(resource)) unresolved.push(resource);
     progress('evaluated', ++count);
   }
   return { sources, unresolved };

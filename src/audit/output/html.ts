@@ -45,7 +45,7 @@ function policyText(policy: Policy): string {
   for (const { scope, mode } of overrides) changes.push(`${overrideScopeText(scope) || 'everywhere'}: ${mode}`);
   if (customRules.length > 0) changes.push(`custom rules: ${customRules.map(({ id }) => id).join(', ')}`);
   if (warnOnly) changes.unshift('every error only warns');
-  return changes.length === 0 ? `all ${rulesOf(policy).length}, at their defaults` : changes.join('; ');
+  return changes.length === 0 ? 'all in their default modes' : changes.join('; ');
 }
 
 function statusOf(report: Report): string {

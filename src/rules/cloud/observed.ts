@@ -61,7 +61,7 @@ function pathsOf({ loadBalancers }: Current): Path[] {
         observed,
         listener,
         field: desired.listeners.find((it) => isSamePort(it, listener))?.field ?? desired.field,
-        label: `Port ${listener.port}${listener.hostname ? ` for ${listener.hostname}` : ''} of load balancer ${observed.name}`,
+        label: `Port ${listener.port}${listener.hostname ? ` (${listener.hostname})` : ''} of load balancer ${observed.name}`,
       })),
   );
 }
@@ -125,13 +125,16 @@ const RULES: RuleDefinition<CloudSubject>[] = [
       const closed = pathsOf(current).filter(
         ({ listener }) => listener.sourceRanges?.length === 0 && !listener.hostname,
       );
-      for (const { field, label, listener } of closed) {
-        report(field, `${label} is closed: no security group admits a client`, {
-          onlyWarn: listener.serving !== false,
-        });
+      const notes = notesOf(current, 'MissingSecurityGroupRule');
+      for (const { field, label, listener, observed } of closed) {
+        // The agent's note names the group that needs the rule.
+        const rule = new RegExp(`add an inbound rule for \\w+ port ${listener.port} to .*`);
+        const own = notes.find(({ message }) => message.includes(` ${observed.name}: `) && rule.test(message));
+        const details = { fix: own && rule.exec(own.message)?.[0], onlyWarn: listener.serving !== false };
+        report(field, `${label} is closed: no security group admits a client`, details);
       }
       // The notes also cover the way out to the members, whose loss `cloud-pool-unhealthy` reports as an error.
-      for (const { field, message } of notesOf(current, 'MissingSecurityGroupRule')) {
+      for (const { field, message } of notes) {
         if (closed.length === 0 || !message.includes('inbound')) report(field, message, { onlyWarn: true });
       }
     }),

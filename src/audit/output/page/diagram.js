@@ -86,13 +86,13 @@ export function diagram({ loadBalancers, backends, backendKind }, findings, limi
     });
     boxes.push(source);
     for (const { port, api, hostname, selects, field, members, cloud } of loadBalancer.listeners) {
-      const name = hostname ?? (api ? `${port} · Kubernetes API` : port);
+      const name = hostname ?? (api ? `${port} · API` : port);
       const tone = toneOf(findings.filter((finding) => isUnder(finding, field)));
       const count = backends.length > 0 && `${members.length} of ${backends.length}`;
       const flag = cloud?.stray ? 'stray' : phrase(tone, count);
       const content = {
         name,
-        detail: hostname ? `SNI route on ${port} to ${selects}` : selects,
+        detail: hostname ? `SNI route to ${selects}` : selects,
         flag,
         classes: ['listener', cloud?.stray ? 'warning' : tone],
       };

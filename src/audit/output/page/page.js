@@ -86,7 +86,7 @@ function findingRow({ object, result, rule, field, message, fix, place, exceptio
     badge(result, result),
     heading(object, ruleLink(rule)),
     html('p', {}, html('code', { className: 'soft' }, `${field}: `), message),
-    html('p', {}, soft('Fix: '), fix),
+    html('p', {}, soft('Fix: '), ...withCode(fix)),
     exception && html('p', {}, soft('Exception: '), exception),
     place && html('p', { className: 'soft' }, place),
   );
@@ -108,7 +108,7 @@ function listenerRow(row) {
     cell(loadBalancer.name),
     cell(badge(loadBalancer.public ? 'public' : 'skipped', accessOf(loadBalancer))),
     cell(html('code', {}, listener.port), listener.api && soft('API')),
-    labelledCell('from', listener.clients),
+    labelledCell('From:', listener.clients),
     labelledCell('Backends:', named || (!cloud?.stray && 'None found'), soft(listener.selects)),
     cloud && labelledCell('Cloud admits:', cloud.admits, soft(cloud.state)),
   );
