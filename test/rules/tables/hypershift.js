@@ -86,13 +86,13 @@ const publishing = [
   deny('route-hostname-too-long', '.hostname', 'a long hostname', hosted({ OAuthServer: LONG }, MANAGE)),
   deny(
     'future-hostname-invalid',
-    'hostnames',
+    'hostnames]',
     'a misspelt service',
     hosted({}, { annotations: { 'lbwarden.dev/hostnames': 'API=a.example.com' } }),
   ),
   warn(
     'future-hostname-invalid',
-    'hostnames',
+    'hostnames]',
     'the Route has another name',
     hosted({}, { annotations: { 'lbwarden.dev/hostnames': 'APIServer=a.example.com' } }),
   ),
