@@ -27,6 +27,8 @@ const WORKERS = 16;
 /** However much one namespace has to do, some workers stay free for the others. */
 const WORKERS_PER_NAMESPACE = 12;
 const POLICY_CHECK_MS = 1000;
+/** With their backoff, this many failures in a row take about two minutes. */
+const BRIEF_FAILURES = 9;
 /** A new leader leaves a source that was in one of these states, and has not changed, to the resync. */
 const AT_REST = new Set(['Synced', 'Drifted', 'WritesDisabled', 'Released']);
 
@@ -213,7 +215,11 @@ async function reconcileTracked(deps: Dependencies, request: SyncRequest, tracke
     await reportUnsynced(
       deps,
       { ...request, managed },
-      { reason: inCloud ? 'CloudError' : 'KubernetesError', message: messageOf(error) },
+      {
+        reason: inCloud ? 'CloudError' : 'KubernetesError',
+        message: messageOf(error),
+        brief: requeue.failures < BRIEF_FAILURES,
+      },
     );
   }
   requeue.end(result);

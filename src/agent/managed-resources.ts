@@ -1,4 +1,5 @@
 // What the agent remembers of a source between reconciles. It is the `spec` of the LoadBalancerSync. Pure.
+import type { LoadBalancerInfo } from '../cloud/load-balancer.ts';
 import { poolNamed } from '../desired/load-balancer.ts';
 import type { ManagedLoadBalancer, ManagedResources } from '../model/sync.ts';
 import type { LoadBalancerPlan } from './plan/types.ts';
@@ -36,6 +37,16 @@ function isAtRest({ actual, compared }: LoadBalancerPlan): boolean {
   return actual?.state === 'active' && compared;
 }
 
+function ownedEntry(
+  { desired }: SyncRequest,
+  slot: string,
+  { id, hostname, state }: LoadBalancerInfo,
+  old: ManagedLoadBalancer | undefined,
+): ManagedLoadBalancer {
+  const isNew = state === 'create_pending' || (old?.id === id && old.unpublished === true);
+  return { slot, id, hostname, unpublished: (isNew && !desired.endpoint && !desired.hostname) || undefined };
+}
+
 function nextEntry(request: SyncRequest, plan: LoadBalancerPlan): ManagedLoadBalancer | undefined {
   const { slot, actual, desired, problem } = plan;
   const asked = request.desired.mode;
@@ -43,13 +54,7 @@ function nextEntry(request: SyncRequest, plan: LoadBalancerPlan): ManagedLoadBal
   const old = request.managed.loadBalancers?.find((entry) =>
     actual && !problem ? entry.id === actual.id : entry.slot === slot,
   );
-  if (asked === 'own' && !actual) return old;
-  if (asked === 'own' && actual) {
-    const { id, hostname, state } = actual;
-    const isNew = state === 'create_pending' || (old?.id === id && old.unpublished === true);
-    const unpublished = (isNew && !request.desired.endpoint && !request.desired.hostname) || undefined;
-    return { slot, id, hostname, unpublished };
-  }
+  if (asked === 'own') return actual ? ownedEntry(request, slot, actual, old) : old;
   if (!actual || problem) return old;
   // An observer records its claim too, so that it keeps the load balancer when another cluster names it later.
   if (asked === 'observe') return { slot, id: actual.id };

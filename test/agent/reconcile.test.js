@@ -151,6 +151,18 @@ t.test(
   },
 );
 
+t.test('a paused source is no longer said to serve, as nobody looks', async (t) => {
+  const infra = cluster();
+  const s = await synced(infra, controlPlane(infra, 1));
+  await s.api.patch(infra, { metadata: { annotations: { 'cluster.x-k8s.io/paused': '' } } });
+  await s.step(infra);
+  t.same(
+    ['Ready', 'Serving'].map((type) => s.condition(infra, type).status),
+    ['True', 'Unknown'],
+  );
+  t.notOk(s.events.some(({ reason }) => reason === 'NotServing'));
+});
+
 t.test('a cluster that is being torn down reports no outage', async (t) => {
   const infra = cluster();
   const parent = { ...capiCluster(infra), metadata: { namespace: 'ns', name: 'c', finalizers: ['cluster'] } };

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { generatedName } from '../../src/agent/sources/home.ts';
-import { syncName } from '../../src/agent/status/sync-store.ts';
+import { generatedName } from '../../src/desired/default-network.ts';
+import { syncName } from '../../src/model/sync.ts';
 import { isMark, markOf, sourcePrefix } from '../../src/model/mark.ts';
 
 const key = { kind: 'Service', namespace: 'shop', name: 'front' };

@@ -42,62 +42,72 @@ function planLoadBalancer(
   desired: DesiredLoadBalancer,
   observed: ObservedLoadBalancer,
 ): LoadBalancerPlan {
+  const { slot, name } = desired;
+  const { actual, site, problem } = observed;
+  const endpointPort = endpointPortOn(input, observed);
+  const unchanged = { slot, name, desired, actual, endpointPort, compared: false, changes: [], due: [], notes: [] };
+  if (problem) return { ...unchanged, problem };
+  const planned = actual
+    ? planExisting(input, desired, { ...observed, actual })
+    : planMissing(input, desired, observed);
+  return { ...unchanged, ...planned, resourceGroupId: site?.resourceGroupId };
+}
+
+function planMissing(
+  input: PlanInput,
+  desired: DesiredLoadBalancer,
+  observed: ObservedLoadBalancer,
+): Partial<LoadBalancerPlan> {
+  const { request } = input;
+  const { site, siteError } = observed;
+  const loss = whyLost(input);
+  if (loss ?? request.desired.errors.length > 0) return { problem: loss };
+  const problem = siteError ?? whyNotCreate(request, desired, observed);
+  if (problem ?? !site) return { problem };
+  return {
+    compared: true,
+    ...planCreation(desired, request.desired.backends, site, markOf(request.markPrefix, desired.slot)),
+  };
+}
+
+function planExisting(
+  input: PlanInput,
+  desired: DesiredLoadBalancer,
+  observed: ObservedLoadBalancer & { actual: ActualLoadBalancer },
+): Partial<LoadBalancerPlan> {
   const { request, now } = input;
   const { backends, mode, errors } = request.desired;
-  const { slot, name } = desired;
-  const { actual, site, siteError } = observed;
-  const endpointPort = endpointPortOn(input, observed);
-  const unchanged: LoadBalancerPlan = {
-    slot,
-    name,
-    desired,
-    actual,
-    endpointPort,
-    compared: false,
-    changes: [],
-    due: [],
-    notes: [],
-  };
-  const violations = request.violations.filter((it) => it.slot === slot);
-  const mark = markOf(request.markPrefix, slot);
-
-  const loss = actual || mode !== 'own' ? undefined : whyLost(input);
-  if (observed.problem ?? loss ?? errors.length > 0) return { ...unchanged, problem: observed.problem ?? loss };
-  const compared = { ...unchanged, compared: true, resourceGroupId: site?.resourceGroupId };
-  if (!actual) {
-    const problem = siteError ?? whyNotCreate(request, desired, observed);
-    return problem || !site
-      ? { ...unchanged, problem }
-      : { ...compared, ...planCreation(desired, backends, site, mark) };
-  }
-
+  const { slot, actual, site, siteError } = observed;
+  if (errors.length > 0) return {};
   const remembered = request.managed.loadBalancers?.find(({ id }) => id === actual.id);
-  const problem = mode === 'own' ? whyUnfit(desired, actual) : undefined;
   // Admission lets a Service be corrected until it shows a host name. No client can know this one, so it is replaced.
-  const isUnused = remembered?.unpublished && !request.desired.hostname && !request.retain;
-  const isMoved = actual.family === 'network' && site && site.subnetIds[0] !== actual.subnetIds[0];
-  if (isUnused && (problem ?? (actual.name !== name || isMoved))) {
+  if (remembered?.unpublished && !request.desired.hostname && !request.retain && isOutdated(desired, actual, site)) {
     const message = `Load balancer ${actual.name} was created for an earlier spec and was never published, so it is replaced`;
-    return { ...unchanged, ...deletionOf(actual), problem: { reason: 'InvalidSpec', message } };
+    return { ...deletionOf(actual), problem: { reason: 'InvalidSpec', message } };
   }
-  if (problem) return { ...unchanged, problem };
+  const unfit = mode === 'own' ? whyUnfit(desired, actual) : undefined;
+  if (unfit) return { problem: unfit };
+
   const misplaced = whyMisplaced(desired, actual, site);
+  const { listeners = [], pools = [] } = remembered ?? {};
   const edits = planEdits({
     desired,
     actual,
     backends,
-    owned: mode === 'own' ? { mark, site: misplaced ? undefined : site } : undefined,
-    removable: {
-      listeners: remembered?.listeners ?? [],
-      pools: remembered?.pools ?? [],
-      targets: request.managed.targets ?? [],
-    },
-    endpointPort,
+    owned: mode === 'own' ? { mark: markOf(request.markPrefix, slot), site: misplaced ? undefined : site } : undefined,
+    removable: { listeners, pools, targets: request.managed.targets ?? [] },
+    endpointPort: endpointPortOn(input, observed),
     failures: input.failures.filter((it) => it.slot === slot),
-    violations,
+    violations: request.violations.filter((it) => it.slot === slot),
     now,
   });
-  return { ...compared, ...edits, problem: siteError ?? misplaced };
+  return { compared: true, ...edits, problem: siteError ?? misplaced };
+}
+
+/** Whether it differs from the spec in anything that is set only at creation. */
+function isOutdated(desired: DesiredLoadBalancer, actual: ActualLoadBalancer, site: Site | undefined): boolean {
+  const hasMoved = actual.family === 'network' && site !== undefined && site.subnetIds[0] !== actual.subnetIds[0];
+  return hasMoved || actual.name !== desired.name || whyUnfit(desired, actual) !== undefined;
 }
 
 /** With a DNS name of the user's own as the endpoint, any of the load balancers may be the one behind it. */

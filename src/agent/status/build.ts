@@ -96,15 +96,19 @@ export function buildStatus(input: StatusInput): Status {
   };
 }
 
-/** For a reconcile that did not read the cloud. It knows nothing new, so the rest of the status stays as it was. */
+/** Why the cloud was not read. `brief` says that it is likely to be read again within a minute or two. */
+export type NotRead = Reason & { brief?: boolean };
+
+/** For a reconcile that did not read the cloud. The rest of the status stays, but `Serving` stays only briefly. */
 export function unsyncedStatus(
   request: SyncRequest,
-  why: Reason,
+  { brief, ...why }: NotRead,
   stored: SyncStatus | undefined,
   now: number,
 ): StatusUpdate {
-  const kept = (type: string): ConditionState => conditionOf(stored?.conditions, type) ?? { ...why, status: 'Unknown' };
-  const states = { Ready: kept('Ready'), Synced: isFalse(why), Serving: kept('Serving') };
+  const unknown: ConditionState = { ...why, status: 'Unknown' };
+  const kept = (type: string): ConditionState => conditionOf(stored?.conditions, type) ?? unknown;
+  const states = { Ready: kept('Ready'), Synced: isFalse(why), Serving: brief ? kept('Serving') : unknown };
   const sync = syncStatus(request, stored ?? { conditions: [] }, states, now);
   const transitionEvents = request.mode === 'observe' ? [] : transitions(stored, sync);
   const retain = (request.desired.mode === 'own' && request.retain) || undefined;

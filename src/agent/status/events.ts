@@ -47,13 +47,15 @@ export function transitions(before: SyncStatus | undefined, now: SyncStatus): So
   // No Event went out for what was noted while the source was only observed.
   const told = before?.mode === 'observe' ? [] : (before?.notes ?? []);
   const notes = (now.notes ?? []).filter(({ message }) => !told.some((old) => old.message === message));
+  const serving = conditionOf(now.conditions, 'Serving');
+  const saysNothing = serving?.status === 'Unknown' || serving?.reason === 'Deleting';
   const isNew = synced?.reason !== conditionOf(before?.conditions, 'Synced')?.reason;
   if (synced && isNew && !EXPECTED.has(synced.reason) && !now.notes?.some(({ reason }) => reason === synced.reason)) {
     notes.unshift(synced);
   }
   return [
     ...flip('Ready', 'LoadBalancersActive', 'LoadBalancersNotActive'),
-    ...(synced?.reason === 'Deleting' ? [] : flip('Serving', 'Serving', 'NotServing')),
+    ...(saysNothing ? [] : flip('Serving', 'Serving', 'NotServing')),
     ...notes.slice(0, MOST_EVENTS).map(({ reason, message }): SourceEvent => ({ type: 'Warning', reason, message })),
   ];
 }

@@ -2,12 +2,11 @@
 import type { Source } from '../../desired/sources.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { KubeObject } from '../../model/object.ts';
-import type { Reason } from '../../model/sync.ts';
 import { messageOf } from '../../model/text.ts';
 import type { Dependencies } from '../dependencies.ts';
 import { patchLive } from '../live-source.ts';
 import type { SyncRequest } from '../request.ts';
-import { unsyncedStatus, type StatusUpdate } from './build.ts';
+import { unsyncedStatus, type NotRead, type StatusUpdate } from './build.ts';
 import { writeDnsEndpoint } from './dns-endpoint.ts';
 import type { SourceEvent } from './events.ts';
 import { withoutOurConditions } from './source-patch.ts';
@@ -57,7 +56,7 @@ export async function writeStatus(
 }
 
 /** Records why the cloud was not read. Rejects if that cannot be written. */
-export async function reportUnsynced(deps: Writer, request: SyncRequest, why: Reason): Promise<void> {
+export async function reportUnsynced(deps: Writer, request: SyncRequest, why: NotRead): Promise<void> {
   const update = unsyncedStatus(request, why, deps.syncs.get(request.source)?.status, deps.clock.now());
   const { error } = await writeStatus(deps, request, update);
   if (error) throw error as Error;
