@@ -2,6 +2,8 @@
 # Every look-up across objects goes through an index that is built once.
 package audit
 
+import data.listeners
+
 clusters := [o | some o in input.items; o.kind == "IBMPowerVSCluster"]
 
 machines := [o | some o in input.items; o.kind == "IBMPowerVSMachine"]
@@ -58,44 +60,12 @@ listener_faults(listener, owner) := array.flatten([
 selector_faults(selector, owner) := [] if {
 	count(selector) == 0
 } else := ["selector"] if {
-	malformed(selector)
+	listeners.malformed(selector)
 } else := ["no-machine"] if {
 	label_sets := labels_by_cluster[path(owner.metadata.namespace, owner.metadata.name)]
 	count(label_sets) > 0
 	not selects_any(selector, label_sets)
 } else := []
-
-valid_key(key) if regex.match(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`, key)
-
-valid_value(value) if regex.match(`^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$`, value)
-
-valid_label(key, value) if {
-	valid_key(key)
-	valid_value(value)
-}
-
-valid_expression(e) if {
-	e.operator in {"In", "NotIn"}
-	count(e.values) > 0
-	valid_key(e.key)
-	every value in e.values { valid_value(value) }
-}
-
-valid_expression(e) if {
-	e.operator in {"Exists", "DoesNotExist"}
-	not e.values[0]
-	valid_key(e.key)
-}
-
-malformed(selector) if {
-	some key, value in selector.matchLabels
-	not valid_label(key, value)
-}
-
-malformed(selector) if {
-	some e in selector.matchExpressions
-	not valid_expression(e)
-}
 
 selects_any(selector, label_sets) if {
 	some labels in label_sets

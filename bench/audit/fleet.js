@@ -4,7 +4,7 @@ const INFRASTRUCTURE = 'infrastructure.cluster.x-k8s.io';
 const CLUSTERS_PER_NAMESPACE = 20;
 const MACHINES = ['control-plane-0', 'bootstrap', 'worker-0'];
 
-/** Each spoils one cluster. checks.rego looks for all of them. */
+/** Each spoils one cluster. The Rego files look for all of them. */
 const FAULTS = [
   ({ listeners }) =>
     (listeners[0].selector = { matchExpressions: [{ key: 'role', operator: 'Equals', values: ['a'] }] }),
@@ -14,6 +14,8 @@ const FAULTS = [
   ({ listeners }) => (listeners[1].protocol = 'udp'),
   ({ machines }) => (machines[0].spec.providerID = `ibmpowervs://cluster/${machines[0].metadata.name}`),
   ({ machines }) => (machines[2].spec.providerID = machines[1].spec.providerID),
+  // Only the custom rules forbid this.
+  ({ listeners }) => listeners.push({ port: 2379, protocol: 'tcp' }),
 ];
 const FAULTY_EVERY = 20;
 
@@ -73,6 +75,9 @@ function objectsOf(index) {
 /** A Cluster, an IBMPowerVSCluster with two load balancers, and three machines each. One in twenty has a fault. */
 export const fleet = (clusters) => Array.from({ length: clusters }, (_, index) => objectsOf(index)).flat();
 
+/** The same fleet without its Clusters and machines. */
+export const clustersAlone = (clusters) => fleet(clusters).filter(({ kind }) => kind === 'IBMPowerVSCluster');
+
 const yaml = (value) => dump(value, { noRefs: true, seqNoIndent: true, lineWidth: -1 });
 
 export const LAYOUTS = {
@@ -80,3 +85,12 @@ export const LAYOUTS = {
   'documents.yaml': (items) => items.map(yaml).join('---\n'),
   'list.json': (items) => JSON.stringify({ apiVersion: 'v1', items, kind: 'List' }),
 };
+
+/** A document of many small values, which is the dearest kind to parse, by file name. Its kind comes last. */
+export function largeForeignDocument(mebibytes) {
+  const repeated = (part) => part.repeat((mebibytes * 2 ** 20) / part.length);
+  return {
+    'large.yaml': `spec:\n${repeated('- {a: 1, kind: Service}\n')}apiVersion: example.com/v1\nkind: Table\n`,
+    'large.json': `{"spec": [${repeated('{"a":[],"kind":"Service"},')}{}], "apiVersion": "example.com/v1", "kind": "Table"}`,
+  };
+}

@@ -40,5 +40,7 @@ export function onceProvisioned(
   const finalizers = byProvider ? [providerFinalizer(old.kind)] : [];
   const stored = { ...old, metadata: { ...old.metadata, finalizers }, status: IBM_STATUS };
   if (text(endpointOf(old).host)) return [object, stored];
-  return [text(endpointOf(object).host) ? object : withEndpoint(object, published), withEndpoint(stored, published)];
+  // A file that gains an endpoint most likely records the one that was published.
+  const endpoint = text(endpointOf(object).host) ? endpointOf(object) : published;
+  return [withEndpoint(object, endpoint), withEndpoint(stored, endpoint)];
 }
