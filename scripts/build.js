@@ -4,7 +4,7 @@
 //   --sourcemap  writes source maps, for the coverage report
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { build, transform } from 'esbuild';
+import { build } from 'esbuild';
 import { bundledLibraries, licenceNotices, sbom } from './bundled-libraries.js';
 
 const { image, sourcemap } = parseArgs({
@@ -28,15 +28,20 @@ const withoutGeneratedClient = {
 };
 
 /**
- * js-yaml builds its parser state with an object spread, for which V8 in Node 20 makes a new hidden class on each call.
- * Over a file of many documents, compiling the spread away saves a third of the time and of the memory.
+ * js-yaml's parser state is an object literal that begins with a spread, for which V8 in Node 20 makes a new hidden
+ * class on each call. Setting one of its properties first avoids that; docs/internals/performance.md has the gain.
  */
-const yamlWithoutSpread = {
-  name: 'yaml-without-spread',
+const yamlWithoutLeadingSpread = {
+  name: 'yaml-without-leading-spread',
   setup({ onLoad }) {
-    onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => ({
-      contents: (await transform(readFileSync(path), { supported: { 'object-rest-spread': false } })).code,
-    }));
+    onLoad({ filter: /js-yaml\.mjs$/ }, ({ path }) => {
+      // The Kubernetes client has an older js-yaml of its own.
+      if (path.includes('client-node')) return undefined;
+      const source = readFileSync(path, 'utf8');
+      const contents = source.replace(/const state = \{(?=\s*\.\.\.DEFAULT_PARSER_OPTIONS)/, '$& filename: "",');
+      if (contents === source) throw new Error("js-yaml's parser has changed: measure whether this is still needed");
+      return { contents };
+    });
   },
 };
 
@@ -65,7 +70,7 @@ const { metafile } = await build({
   loader: { '.html': 'text', '.css': 'text' },
   // Bundled CommonJS libraries require Node's built-in modules.
   banner: { js: "import{createRequire as __cr}from'node:module';const require=__cr(import.meta.url);" },
-  plugins: [withoutGeneratedClient, yamlWithoutSpread, ...(image ? [withoutSandbox] : [])],
+  plugins: [withoutGeneratedClient, yamlWithoutLeadingSpread, ...(image ? [withoutSandbox] : [])],
   // The bundle does not name its maps, or Node would load them in every process that records coverage.
   sourcemap: sourcemap && 'external',
   metafile: true,
