@@ -75,8 +75,14 @@ function objectsOf(index) {
 /** A Cluster, an IBMPowerVSCluster with two load balancers, and three machines each. One in twenty has a fault. */
 export const fleet = (clusters) => Array.from({ length: clusters }, (_, index) => objectsOf(index)).flat();
 
-/** The same fleet without its Clusters and machines. */
-export const clustersAlone = (clusters) => fleet(clusters).filter(({ kind }) => kind === 'IBMPowerVSCluster');
+/** The same fleet without its Clusters and machines. With no Cluster, the endpoint tells the API port. */
+export function clustersAlone(clusters) {
+  const alone = fleet(clusters).filter(({ kind }) => kind === 'IBMPowerVSCluster');
+  for (const { metadata, spec } of alone) {
+    spec.controlPlaneEndpoint = { host: `${metadata.name}.lb.appdomain.cloud`, port: 6443 };
+  }
+  return alone;
+}
 
 const yaml = (value) => dump(value, { noRefs: true, seqNoIndent: true, lineWidth: -1 });
 

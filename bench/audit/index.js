@@ -30,7 +30,19 @@ const INPUTS = [
     rego: ['checks.rego', 'listeners.rego'],
     query: 'data.audit.findings',
   },
-  { title: 'alone', objects: clustersAlone, rego: ['listeners.rego'], query: 'data.listeners.findings' },
+  {
+    title: 'alone',
+    objects: clustersAlone,
+    rego: ['admission-listeners.rego', '../admission/peers/listeners.rego'],
+    query: 'data.admission_listeners.findings',
+  },
+  {
+    title: 'alone, beside Rego that is tuned for this input',
+    objects: clustersAlone,
+    rego: ['listeners.rego'],
+    query: 'data.listeners.findings',
+    variants: [false],
+  },
 ];
 const CUSTOM_REGO = ['custom.rego', '../admission/peers/custom-rules.rego'];
 
@@ -77,7 +89,7 @@ export default async function run({ quick }) {
     const objects = input.objects(clusters);
     const paths = layouts.map((layout) => write(layout, LAYOUTS[layout](objects)));
     const [yamlList, , jsonList] = paths;
-    for (const custom of [false, true]) {
+    for (const custom of input.variants ?? [false, true]) {
       const peers = [yamlList, jsonList].map((path) => theirs(path, custom, input));
       const [opaYaml, opaJson, ...results] = await compare([...peers, ...paths.map((path) => ours(path, custom))]);
       printTable(

@@ -1,5 +1,4 @@
-# The listener checks of the admission benchmark that apply to a stored object: port range, API port, repeated port,
-# protocol, selector syntax and a selector that contradicts itself. On a file of clusters alone, OPA runs only these.
+# The checks of admission-listeners.rego, rewritten for speed: one pass over the List, and no messages.
 package listeners
 
 findings contains concat(" ", [c.kind, c.metadata.namespace, c.metadata.name, check]) if {

@@ -25,7 +25,7 @@ export class FindingsCache {
 
   changed(key: ObjectKey, now: Resource | undefined, before: Resource | undefined): void {
     this.invalidate(key);
-    for (const lookup of [keyText(key), ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])]) {
+    for (const lookup of [key, ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])].map(keyText)) {
       for (const reader of this.#readers.get(lookup) ?? []) this.invalidate(reader);
       // They are all stale now, and each is recorded again when it is next evaluated.
       this.#readers.delete(lookup);

@@ -15,9 +15,8 @@ export function* inContext(manifests: readonly Manifest[], inventory: Inventory)
   const contested = new Set<string>();
   for (const { resource, role } of manifests) {
     if (role === 'class') continue;
-    const known = inventory.get(resource);
+    const known = inventory.put(resource);
     if (known && !isDeepStrictEqual(known, resource)) contested.add(keyText(resource));
-    inventory.put(resource);
   }
   if (contested.size === 0) return yield* manifests.filter(({ role }) => role !== 'context');
 

@@ -31,7 +31,7 @@ export function part(traced: Traced, ...path: readonly string[]): Traced {
     return (
       parts?.get(key) ?? {
         source,
-        place: { start: place.start, end: place.end, path: [...place.path, key] },
+        place: { start: place.start, end: place.end, path: [...place.path, key], json: place.json },
         value: has ? (value as Record<string, unknown>)[key] : undefined,
       }
     );

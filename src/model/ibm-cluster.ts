@@ -115,6 +115,9 @@ export function visibilityField({ shape }: IbmCluster, entry: LoadBalancerEntry)
   return `${entry.field}.${shape === 'powervs-union' ? 'type' : 'public'}`;
 }
 
+/** Objects in files have no status, and share this one. */
+const NO_STATUS = readIbmStatus({}, 'powervs-flat');
+
 export function readIbmCluster(object: KubeObject): IbmCluster {
   const { spec, at, template } = specOf(object);
   const shape = shapeOf(object.kind, spec);
@@ -137,7 +140,7 @@ export function readIbmCluster(object: KubeObject): IbmCluster {
     ignoredEntry: shape === 'vpc-network' ? readEntries(spec, 'vpc-single', paths.singleEntry)[0] : undefined,
     network: family === 'vpc' ? readVpcNetwork(spec, shape) : readPowerVsNetwork(spec),
     ignition: text(fields(spec.ignition).version) !== undefined,
-    status: readIbmStatus(fields(object.status), shape),
+    status: isFields(object.status) ? readIbmStatus(object.status, shape) : NO_STATUS,
   } as const);
   if (shape === 'powervs-flat') cluster.providerBuilds = TRUE.has(cluster.annotations[CREATE_INFRA] ?? '');
   // A Template that lists load balancers is meant to get them, even if its copies get the switch from elsewhere.

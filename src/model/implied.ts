@@ -96,6 +96,24 @@ function vpcSingleParts(name: string | undefined, apiPort: number): Parts {
   return { listeners: [apiListener(apiPort, pool)], pools: [{ name: pool, declared: undefined }] };
 }
 
+function nameOf(cluster: IbmCluster, entry: LoadBalancerEntry | undefined, index: number): string | undefined {
+  const hasDefault = cluster.shape !== 'vpc-single' && !entry?.reference;
+  return entry?.name ?? (hasDefault ? defaultName(cluster, entry, index) : undefined);
+}
+
+/** An undefined entry stands for the load balancer that the provider builds when the spec lists none. */
+function entriesOf({ entries, providerBuilds, shape }: IbmCluster): readonly (LoadBalancerEntry | undefined)[] {
+  return entries.length === 0 && providerBuilds && shape !== 'vpc-network' ? [undefined] : entries;
+}
+
+/** The names of the load balancers that the spec has created, as opposed to those that it only refers to. */
+export function createdNames(cluster: IbmCluster): string[] {
+  const names = entriesOf(cluster).map((entry, index) =>
+    entry?.reference ? undefined : nameOf(cluster, entry, index),
+  );
+  return names.filter((name) => name !== undefined);
+}
+
 function imply(
   cluster: IbmCluster,
   entry: LoadBalancerEntry | undefined,
@@ -104,7 +122,7 @@ function imply(
 ): ImpliedLoadBalancer {
   const single = cluster.shape === 'vpc-single';
   const reference = entry?.reference ?? single;
-  const name = entry?.name ?? (reference || single ? undefined : defaultName(cluster, entry, i));
+  const name = nameOf(cluster, entry, i);
   let parts: Parts;
   if (cluster.family === 'powervs') parts = powerVsParts(name, entry, port);
   else parts = single || !entry ? vpcSingleParts(name, port) : vpcNetworkParts(cluster, entry);
@@ -114,9 +132,7 @@ function imply(
 
 /** In the spec's order, whoever manages them: ask `mode` whether anyone does. */
 export function impliedLoadBalancers(cluster: IbmCluster, apiPort: number): ImpliedLoadBalancer[] {
-  if (cluster.entries.length > 0) return cluster.entries.map((entry, index) => imply(cluster, entry, index, apiPort));
-  const hasDefault = cluster.providerBuilds && cluster.shape !== 'vpc-network';
-  return hasDefault ? [imply(cluster, undefined, 0, apiPort)] : [];
+  return entriesOf(cluster).map((entry, index) => imply(cluster, entry, index, apiPort));
 }
 
 /** The one whose host name becomes the endpoint: the first public one, else the first. */

@@ -2,46 +2,50 @@
 import { awsLoadBalancersOf } from './aws-cluster.ts';
 import { awsLoadBalancerName } from './aws-name.ts';
 import { controlPlaneNamespace, effectiveEntries, entryOf } from './hosted.ts';
-import { DEFAULT_API_PORT, impliedLoadBalancers } from './implied.ts';
+import { createdNames } from './implied.ts';
+import type { ObjectKey } from './object.ts';
 import { instanceOf } from './provider-id.ts';
 import type { AwsCluster, ClusterNode, Hosted, IbmCluster, Resource } from './read.ts';
+
+/** An index key has the form of an object's, with the index in place of the kind. Index names are in lower case. */
+const key = (kind: string, namespace: string, name: string): ObjectKey => ({ kind, namespace, name });
+
+const shortName = (name: string): string => name.replace(/\..*/s, '').toLowerCase();
 
 /** Each builds the key of one index. */
 export const BY = {
   /** Clusters and Machines, by their infrastructureRef. */
-  reference: (kind: string, namespace: string, name: string) => `ref/${kind}/${namespace}/${name}`,
+  reference: (kind: string, namespace: string, name: string) => key(`ref/${kind}`, namespace, name),
   /** Infrastructure clusters and machines, by the Cluster that they name. */
-  cluster: (kind: string, namespace: string, name: string) => `cluster/${kind}/${namespace}/${name}`,
+  cluster: (kind: string, namespace: string, name: string) => key(`cluster/${kind}`, namespace, name),
   /** HostedClusters and HostedControlPlanes, by the control plane's namespace. */
-  hostedNamespace: (kind: string, namespace: string) => `hosted/${kind}/${namespace}`,
+  hostedNamespace: (kind: string, namespace: string) => key('hosted', kind, namespace),
   /** EndpointSlices, by their Service. */
-  service: (namespace: string, name: string) => `service/${namespace}/${name}`,
-  tunnelHost: (hostname: string) => `tunnel/${hostname.toLowerCase()}`,
+  service: (namespace: string, name: string) => key('service', namespace, name),
+  tunnelHost: (hostname: string) => key('tunnel', '', hostname.toLowerCase()),
   /** HostedClusters and HostedControlPlanes, by each host name that they publish and each node port that they pin. */
-  published: (hostnameOrPort: string | number) => `published/${String(hostnameOrPort).toLowerCase()}`,
-  providerId: (type: string, id: string) => `id/${type}/${id}`,
+  published: (hostnameOrPort: string | number) => key('published', '', String(hostnameOrPort).toLowerCase()),
+  providerId: (type: string, id: string) => key('id', type, id),
   /** Nodes, by their instance id and by each of their names without its domain. */
-  node: (name: string) => `node/${name.replace(/\..*/s, '').toLowerCase()}`,
+  node: (name: string) => key('node', '', shortName(name)),
   /** Clusters and Services, by the names of their load balancers. A Service's region is not known, and is ''. */
-  loadBalancerName: (region: string, name: string) => `lb/${region}/${name}`,
+  loadBalancerName: (region: string, name: string) => key('lb', region, name),
 };
 
-function loadBalancerKeys(cluster: IbmCluster): string[] {
+function loadBalancerKeys(cluster: IbmCluster): ObjectKey[] {
   const { region } = cluster.network;
   if (!region || cluster.mode === 'none') return [];
-  return impliedLoadBalancers(cluster, DEFAULT_API_PORT).flatMap(({ name, reference }) =>
-    name && !reference ? BY.loadBalancerName(region, name) : [],
-  );
+  return createdNames(cluster).map((name) => BY.loadBalancerName(region, name));
 }
 
-function awsLoadBalancerKeys(cluster: AwsCluster): string[] {
+function awsLoadBalancerKeys(cluster: AwsCluster): ObjectKey[] {
   const { region, namespace, clusterName = cluster.name } = cluster;
   if (!region) return [];
   const built = awsLoadBalancersOf(cluster).filter(({ loadBalancerType }) => loadBalancerType !== 'disabled');
   return built.map((it) => BY.loadBalancerName(region, awsLoadBalancerName(it, namespace, clusterName)));
 }
 
-function hostedKeys(hosted: Hosted): string[] {
+function hostedKeys(hosted: Hosted): ObjectKey[] {
   const keys = [BY.hostedNamespace(hosted.kind, controlPlaneNamespace(hosted))];
   for (const { hostname, nodePort } of effectiveEntries(hosted)) {
     if (hostname) keys.push(BY.published(hostname));
@@ -52,11 +56,11 @@ function hostedKeys(hosted: Hosted): string[] {
   return keys;
 }
 
-function nodeKeys({ name, dnsNames, providerId }: ClusterNode): string[] {
-  return [...new Set([name, ...dnsNames, instanceOf(providerId) ?? name].map(BY.node))];
+function nodeKeys({ name, dnsNames, providerId }: ClusterNode): ObjectKey[] {
+  return [...new Set([name, ...dnsNames, instanceOf(providerId) ?? name].map(shortName))].map(BY.node);
 }
 
-export function indexKeys(resource: Resource): string[] {
+export function indexKeys(resource: Resource): ObjectKey[] {
   if (resource.type === 'hosted') return hostedKeys(resource);
   if (resource.type === 'node') return nodeKeys(resource);
   if (resource.type === 'endpoint-slice') return [BY.service(resource.namespace, resource.serviceName)];

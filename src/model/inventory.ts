@@ -1,6 +1,7 @@
 import type { EndpointSlice } from './endpoint-slice.ts';
 import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
+import { KeyMap } from './key-map.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
 import { keyText, type ObjectKey } from './object.ts';
 import type { Cluster, ClusterNode, Hosted, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
@@ -14,55 +15,53 @@ const CLUSTER_KIND = { powervs: 'IBMPowerVSCluster', vpc: 'IBMVPCCluster', aws: 
 
 /** The objects that rules and the agent read as context. No look-up's cost grows with the size of the whole. */
 export class Inventory {
-  /** By kind, namespace and name. */
-  readonly #byKind = new Map<string, Map<string, Map<string, Resource>>>();
+  readonly #objects = new KeyMap<Resource>();
   /** Most keys have one resource, and a Set for each would take several times the memory. */
-  readonly #index = new Map<string, Resource | Set<Resource>>();
+  readonly #index = new KeyMap<Resource | Set<Resource>>();
 
-  /** Told each key that is looked up: the keyText of an object, or a key of indexes.ts. */
+  /** Told the keyText of each key that is looked up: that of an object, or one of indexes.ts. */
   onLookup: ((key: string) => void) | undefined;
 
-  put(resource: Resource): void {
-    this.remove(resource);
-    const namespaces = this.#byKind.get(resource.kind) ?? new Map<string, Map<string, Resource>>();
-    const names = namespaces.get(resource.namespace) ?? new Map<string, Resource>();
-    this.#byKind.set(resource.kind, namespaces.set(resource.namespace, names.set(resource.name, resource)));
+  /** Returns the resource that it replaces. */
+  put(resource: Resource): Resource | undefined {
+    const replaced = this.remove(resource);
+    this.#objects.set(resource, resource);
     for (const key of indexKeys(resource)) {
       const filed = this.#index.get(key);
       if (filed instanceof Set) filed.add(resource);
       else this.#index.set(key, filed ? new Set([filed, resource]) : resource);
     }
+    return replaced;
   }
 
-  remove(key: ObjectKey): void {
+  /** Returns the resource that it removes. */
+  remove(key: ObjectKey): Resource | undefined {
     const resource = this.get(key);
-    if (!resource) return;
-    const namespaces = this.#byKind.get(key.kind);
-    const names = namespaces?.get(key.namespace);
-    names?.delete(key.name);
-    if (names?.size === 0) namespaces?.delete(key.namespace);
+    if (!resource) return undefined;
+    this.#objects.delete(key);
     for (const indexKey of indexKeys(resource)) {
       const filed = this.#index.get(indexKey);
       if (filed instanceof Set) filed.delete(resource);
       if (!(filed instanceof Set) || filed.size === 0) this.#index.delete(indexKey);
     }
+    return resource;
   }
 
   get(key: ObjectKey): Resource | undefined {
     this.onLookup?.(keyText(key));
-    return this.#byKind.get(key.kind)?.get(key.namespace)?.get(key.name);
+    return this.#objects.get(key);
   }
 
   ofKind(kind: string): Resource[] {
-    return [...(this.#byKind.get(kind)?.values() ?? [])].flatMap((names) => [...names.values()]);
+    return this.#objects.ofKind(kind);
   }
 
   inNamespace(kind: string, namespace: string): Resource[] {
-    return [...(this.#byKind.get(kind)?.get(namespace)?.values() ?? [])];
+    return [...this.#objects.inNamespace(kind, namespace).values()];
   }
 
   countIn(kind: string, namespace: string): number {
-    return this.#byKind.get(kind)?.get(namespace)?.size ?? 0;
+    return this.#objects.inNamespace(kind, namespace).size;
   }
 
   /** The Cluster of an infrastructure cluster or of either kind of machine. */
@@ -198,14 +197,14 @@ export class Inventory {
     return name === undefined ? undefined : (this.get({ kind: 'Cluster', namespace, name }) as Cluster | undefined);
   }
 
-  #all(key: string): Iterable<Resource> {
-    this.onLookup?.(key);
+  #all(key: ObjectKey): Iterable<Resource> {
+    this.onLookup?.(keyText(key));
     const filed = this.#index.get(key);
     if (filed === undefined) return [];
     return filed instanceof Set ? filed : [filed];
   }
 
-  #first(key: string, except?: ObjectKey): Resource | undefined {
+  #first(key: ObjectKey, except?: ObjectKey): Resource | undefined {
     for (const found of this.#all(key)) {
       if (found.name !== except?.name || found.namespace !== except.namespace || found.kind !== except.kind)
         return found;

@@ -105,7 +105,7 @@ async function fetchObjects(
  */
 function withReads<T>(inventory: Inventory, reads: Read[], decide: () => T): T {
   const undo: [ObjectKey, Resource | undefined][] = [];
-  const set = (key: ObjectKey, resource: Resource | undefined): void =>
+  const set = (key: ObjectKey, resource: Resource | undefined): unknown =>
     resource ? inventory.put(resource) : inventory.remove(key);
   const replace = (key: ObjectKey, resource?: Resource): void => {
     undo.push([key, inventory.get(key)]);

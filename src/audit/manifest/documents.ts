@@ -8,6 +8,8 @@ import { Anchors, yamlValue, type Mapping } from './yaml-values.ts';
 /** Where a value stands: parse the span, then follow the path. */
 export interface Place extends Span {
   path: readonly string[];
+  /** The span is a JSON object. */
+  json?: true;
 }
 
 /** A mapping that may be a Kubernetes object. */
@@ -28,7 +30,7 @@ export function* entriesIn(text: string): Generator<Entry> {
     if (list && (yield* itemByItem(text, document, list))) continue;
     const value = foreign ?? parse(text, document);
     if (value instanceof ManifestError) yield value;
-    else yield* flatten(value, { start: document.start, end: document.end, path: [] });
+    else yield* flatten(value, { start: document.start, end: document.end, path: [], json: document.json });
   }
 }
 
@@ -45,10 +47,10 @@ function* itemByItem(
 
   let triedWhole = false;
   for (const [index, item] of items.entries()) {
-    const span = { start: item.start, end: item.end, json };
-    const value = typeOfLargeForeign(text, span, true) ?? parse(text, span, anchors);
+    const place = { start: item.start, end: item.end, path, json };
+    const value = typeOfLargeForeign(text, place, true) ?? parse(text, place, anchors);
     if (!(value instanceof ManifestError)) {
-      yield* flatten(Array.isArray(value) ? value[0] : value, { start: item.start, end: item.end, path }, list);
+      yield* flatten(Array.isArray(value) ? value[0] : value, place, list);
       continue;
     }
     // The cut may be at fault, as when a quoted string runs on in the first column.

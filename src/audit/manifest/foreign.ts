@@ -46,6 +46,7 @@ function jsonTypeKeys(document: string): Map<string, string> {
 function yamlTypeKeys(document: string, isItem: boolean): Map<string, string> | undefined {
   const indent = BLOCK_START.exec(document)?.[0];
   if (indent === undefined || indent.includes('-') !== isItem) return undefined;
-  const pattern = new RegExp(String.raw`(?:^${indent}|\n {${indent.length}})(?=${TYPE_KEY})`, 'g');
-  return new Map(Array.from(document.matchAll(pattern), ([, key = '', value = '']) => [key, value]));
+  const first = new RegExp(`^${TYPE_KEY}`).exec(document.slice(indent.length));
+  const later = document.matchAll(new RegExp(String.raw`\n {${indent.length}}(?=${TYPE_KEY})`, 'g'));
+  return new Map([...(first ? [first] : []), ...later].map(([, key = '', value = '']) => [key, value]));
 }

@@ -1,6 +1,7 @@
 import type { Place } from './documents.ts';
 import { ManifestError } from './limits.ts';
 import type { Position, SourceText } from './source-text.ts';
+import { jsonOffset } from './split-json.ts';
 import { Anchors, yamlValue, type Mapping, type Offsets } from './yaml-values.ts';
 
 export interface Origin {
@@ -44,9 +45,11 @@ export class Locator {
 
   /** Where the field's key starts or, if it is absent, the nearest key above it. */
   offset(origin: Origin, field: string): number {
+    const path = [...origin.place.path, ...stepsOf(field)];
+    if (origin.place.json) return jsonOffset(origin.source.text, origin.place, path);
     const { root, offsets } = this.parsed(origin);
     let [value, offset] = [root, 0];
-    for (const step of [...origin.place.path, ...stepsOf(field)]) {
+    for (const step of path) {
       const start = offsets.get(value)?.get(step);
       if (start === undefined) break;
       [value, offset] = [(value as Mapping)[step], start];

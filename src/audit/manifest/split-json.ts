@@ -38,6 +38,29 @@ function objectAt(text: string, start: number, end: number): DocumentSpan | unde
   return { start, end: at + 1, json: true, list: { envelope, items: list.items, path: [] } };
 }
 
+const ENTRY_START = /(\s*)(?:("[^"]{0,1000}")\s*:\s*)?/y;
+
+/** Where the key or item at the end of a path starts or, if it is absent, the nearest one above it. */
+export function jsonOffset(text: string, { start, end }: Span, path: readonly string[]): number {
+  let [offset, value] = [start, start];
+  for (const step of path) {
+    const opening = text.charCodeAt(value);
+    if (opening !== OPEN_OBJECT && opening !== OPEN_LIST) break;
+    const parent = value;
+    const quoted = JSON.stringify(step);
+    // The loop goes on after a match, because the last of two equal keys wins.
+    for (let at = parent, index = 0; at === parent || text.charCodeAt(at) === COMMA; index++) {
+      ENTRY_START.lastIndex = at + 1;
+      const [whole = '', space = '', key] = ENTRY_START.exec(text) ?? [];
+      const isWanted = opening === OPEN_LIST ? String(index) === step : key === quoted;
+      if (isWanted) [offset, value] = [at + 1 + space.length, at + 1 + whole.length];
+      at = entryEnd(text, at + 1, end);
+    }
+    if (value === parent) break;
+  }
+  return offset;
+}
+
 /** Where each member of a JSON object starts. */
 export function* memberStarts(object: string): Generator<number> {
   for (let at = 0; at === 0 || object.charCodeAt(at) === COMMA; at = entryEnd(object, at + 1, object.length))
