@@ -77,22 +77,33 @@ export function machinePair(index, number) {
   ];
 }
 
-/** Stores the clusters numbered from `first` up to `end`. */
-export async function storeClusters(api, first, end) {
-  const indices = Array.from({ length: end - first }, (_, at) => first + at);
-  for (const index of indices) if (index % CLUSTERS_PER_NAMESPACE === 0) await api.createNamespace(namespaceOf(index));
+async function storeEach(api, count, objectsOf) {
+  let next = 0;
   async function write() {
-    for (let index = indices.pop(); index !== undefined; index = indices.pop()) {
-      const machines = Array.from({ length: MACHINES_PER_CLUSTER }, (_, number) => machinePair(index, number));
-      for (const object of [
-        capiCluster(`c${index}`, {}, namespaceOf(index)),
-        infraCluster(index),
-        ...machines.flat(),
-      ]) {
+    while (next < count) {
+      for (const object of objectsOf(next++)) {
         const { status, body } = await api.request('POST', api.collectionPath(object), object);
         if (status !== 201) throw new Error(body.message);
       }
     }
   }
   await Promise.all(Array.from({ length: WRITERS }, write));
+}
+
+/** Stores the clusters numbered from `first` up to `end`. */
+export async function storeClusters(api, first, end) {
+  for (let index = first; index < end; index++) {
+    if (index % CLUSTERS_PER_NAMESPACE === 0) await api.createNamespace(namespaceOf(index));
+  }
+  await storeEach(api, end - first, (at) => {
+    const index = first + at;
+    const machines = Array.from({ length: MACHINES_PER_CLUSTER }, (_, number) => machinePair(index, number));
+    return [capiCluster(`c${index}`, {}, namespaceOf(index)), infraCluster(index), ...machines.flat()];
+  });
+}
+
+/** Creates a namespace that holds only Clusters. */
+export async function storeBareClusters(api, namespace, count) {
+  await api.createNamespace(namespace);
+  await storeEach(api, count, (index) => [capiCluster(`c${index}`, {}, namespace)]);
 }

@@ -9,31 +9,41 @@ import { certificateFiles } from '../../test/webhook/harness.js';
 import { peakMiB } from '../support/process-usage.js';
 import { alternate } from '../support/statistics.js';
 import { printTable } from '../support/table.js';
-import { MACHINES_PER_CLUSTER, storeClusters } from './fleet.js';
+import { MACHINES_PER_CLUSTER, storeBareClusters, storeClusters } from './fleet.js';
 import { compareApplies } from './kubectl-apply.js';
 import { load, verify } from './load.js';
-import { CONTROL_PLANE, EACH_KIND, EQUIVALENCE, MEBIBYTE, SPEC_CHANGE } from './samples.js';
-import { startFloor, startLbwarden, startOpa, startPepr } from './servers.js';
+import {
+  CONTROL_PLANE,
+  CUSTOM_EQUIVALENCE,
+  deniedCreate,
+  EACH_KIND,
+  EQUIVALENCE,
+  MEBIBYTE,
+  SPEC_CHANGE,
+} from './samples.js';
+import { preparePeprStore, startFloor, startLbwarden, startOpa, startPepr } from './servers.js';
 
 /** Enough for the JIT compilers to settle. A count, as a time would not do on a busy machine. */
-const WARM_UP_REVIEWS = 20_000;
+const WARM_UP_REVIEWS = 12_000;
 const LOAD_COLUMNS = ['Reviews per CPU-second', 'p50 (ms)', 'p99 (ms)'];
 const loadCells = ({ perCpuSecond, p50, p99 }) => [perCpuSecond, p50, p99];
 
 export default async function benchAdmission({ quick }) {
-  const timing = quick ? { rounds: 3, seconds: 1 } : { rounds: 7, seconds: 3 };
+  const timing = quick ? { rounds: 3, seconds: 1 } : { rounds: 7, seconds: 1.5 };
   const bench = { quick, ...timing, tls: await certificateFiles(), home: scratchFolder(), stops: [], targets: [] };
   try {
     const cluster = await startCluster(bench);
     await timeToReady(bench, cluster);
     await fill(cluster, 1);
     await cluster.api.create(CONTROL_PLANE);
-    await comparePeers(bench, cluster);
+    await preparePeprStore(cluster);
+    for (const customRules of [false, true]) await comparePeers(bench, cluster, customRules);
     const server = await startSynced(bench, { cluster });
     await timeEachKind(bench, server);
     await compareApplies(bench, cluster, server);
     await server.stop();
-    await compareFleets(bench, cluster);
+    const large = await compareFleets(bench, cluster);
+    await compareDenials(bench, cluster, large);
     printTable('Admission targets', ['Measure', 'Target', 'Measured', 'Holds'], bench.targets);
   } finally {
     for (const stop of bench.stops.reverse()) await stop();
@@ -93,25 +103,31 @@ async function timeToReady(bench, cluster) {
   target(bench, 'Ready on an empty cluster (ms)', Math.max(...results.map(({ ms }) => ms)), { most: 1000 });
 }
 
-async function comparePeers(bench, cluster) {
-  const judges = [await startSynced(bench, { cluster }), await startOpa(bench), await startPepr(bench, cluster)];
-  for (const server of judges) for (const sample of EQUIVALENCE) await verify(server, sample);
-  const servers = [await startFloor(bench), ...judges];
+async function comparePeers(bench, cluster, customRules) {
+  const options = { cluster, customRules };
+  const contenders = [
+    await startSynced(bench, options),
+    await startOpa(bench, options),
+    await startPepr(bench, options),
+  ];
+  const samples = customRules ? [...EQUIVALENCE, ...CUSTOM_EQUIVALENCE] : EQUIVALENCE;
+  for (const server of contenders) for (const sample of samples) await verify(server, sample);
+  const servers = customRules ? contenders : [...contenders, await startFloor(bench)];
   const results = await underLoad(bench, servers);
   for (const server of servers) await server.stop();
 
-  const [, ours, ...peers] = results;
+  const [ours, ...peers] = results.slice(0, contenders.length);
   const fastest = Math.max(...peers.map(({ perCpuSecond }) => perCpuSecond));
+  const suffix = customRules ? ', with ten custom rules' : '';
   printTable(
-    `An update of ${SPEC_CHANGE.body.length} bytes that changes the spec: one core, TLS, 16 connections`,
+    `An update of ${SPEC_CHANGE.body.length} bytes that changes the spec${suffix}: one core, TLS, 16 connections`,
     ['Server', ...LOAD_COLUMNS, 'Peak memory (MiB)', 'Times the faster peer'],
     results.map((result) => [result.name, ...loadCells(result), result.peak, result.perCpuSecond / fastest]),
   );
-  target(bench, 'Reviews per CPU-second, times the faster peer', ours.perCpuSecond / fastest, { least: 4 });
-  target(bench, "p99, as a share of the better peer's", ours.p99 / Math.min(...peers.map(({ p99 }) => p99)), {
-    most: 0.5,
-  });
-  target(bench, 'Peak memory under load (MiB)', ours.peak, { most: 128 });
+  target(bench, `Reviews per CPU-second, times the faster peer${suffix}`, ours.perCpuSecond / fastest, { least: 4 });
+  const p99 = ours.p99 / Math.min(...peers.map((peer) => peer.p99));
+  target(bench, `p99, as a share of the better peer's${suffix}`, p99, { most: 0.5 });
+  target(bench, `Peak memory under load (MiB)${suffix}`, ours.peak, { most: 128 });
 }
 
 async function timeEachKind(bench, server) {
@@ -119,7 +135,7 @@ async function timeEachKind(bench, server) {
   for (const sample of samples) await verify(server, sample);
   for (const sample of EACH_KIND) await load(server, sample, { reviews: WARM_UP_REVIEWS / 10 });
   const results = await alternate(bench.quick ? 1 : 3, samples, (sample) =>
-    load(server, sample, { seconds: 0.7, connections: sample === MEBIBYTE ? 1 : 16 }),
+    load(server, sample, { seconds: 0.4, connections: sample === MEBIBYTE ? 1 : 16 }),
   );
   printTable(
     'lbwarden by kind of review: 16 connections, and one for the 1 MiB object',
@@ -152,4 +168,30 @@ async function compareFleets(bench, small) {
   target(bench, `Peak memory with ${name} (MiB)`, results[1].peak, { most: 200 });
   // Two runs of one server differ by up to a tenth.
   target(bench, "p50 at that size, as a share of one cluster's", results[1].p50 / results[0].p50, { most: 1.1 });
+  for (const server of servers) await server.stop();
+  return large;
+}
+
+/** Every reply is checked, so a denial that load turned into a pass would end the benchmark. */
+async function compareDenials(bench, small, large) {
+  const sizes = [10, 3000];
+  const servers = [];
+  for (const [at, cluster] of [small, large].entries()) {
+    await storeBareClusters(cluster.api, 'crowded', sizes[at]);
+    servers.push(await startSynced(bench, { cluster }));
+  }
+  const rows = [];
+  for (const labelled of [true, false]) {
+    const sample = deniedCreate('crowded', { labelled });
+    for (const server of servers) await load(server, sample, { reviews: 1000 });
+    const results = await alternate(3, servers, (server) => load(server, sample, { seconds: 1, connections: 30 }));
+    rows.push(...results.map((result, at) => [sample.name, sizes[at], ...loadCells(result)]));
+    const measure = `Time of a denial beside 3,000 Clusters, as a share of that beside 10 (${sample.name.toLowerCase()})`;
+    target(bench, measure, results[1].p50 / results[0].p50, { most: 1.25 });
+  }
+  printTable(
+    'A denied create that re-reads its Cluster: 30 connections',
+    ['The object', 'Clusters in its namespace', ...LOAD_COLUMNS],
+    rows,
+  );
 }

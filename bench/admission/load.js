@@ -39,12 +39,15 @@ async function openConnection({ port, ca, paths }, { webhook = 'validate', body 
   return { send, close: () => socket.destroy() };
 }
 
-/** Throws unless a server gives a sample its expected verdict. */
+/** Throws unless a server gives a sample its expected result, and names the sample's rule if it has one. */
 export async function verify(server, sample) {
   const connection = await openConnection(server, sample);
   const { response } = JSON.parse(await connection.send().finally(connection.close));
   const passed = response.patch ? 'patched' : response.warnings?.length ? 'warned' : 'allowed';
-  if ((response.allowed ? passed : 'denied') !== sample.expect) {
+  if (
+    (response.allowed ? passed : 'denied') !== sample.expect ||
+    (sample.rule && !response.status.message.includes(`[${sample.rule}]`))
+  ) {
     throw new Error(`${server.name} should have ${sample.expect} "${sample.name}": ${JSON.stringify(response)}`);
   }
 }
@@ -52,7 +55,7 @@ export async function verify(server, sample) {
 /** Keeps every connection busy for a time, or for a number of reviews. Each reply must allow or deny as the sample expects. */
 export async function load(server, sample, { seconds = Infinity, reviews = Infinity, connections = 16 }) {
   const open = await Promise.all(Array.from({ length: connections }, () => openConnection(server, sample)));
-  const verdict = `"allowed":${sample.expect !== 'denied'}`;
+  const expected = `"allowed":${sample.expect !== 'denied'}`;
   const latencies = [];
   const cpuBefore = cpuSeconds(server.pid);
   const end = performance.now() + seconds * 1000;
@@ -60,7 +63,7 @@ export async function load(server, sample, { seconds = Infinity, reviews = Infin
     for (let sent = performance.now(); sent < end && latencies.length < reviews; sent = performance.now()) {
       const reply = await send();
       latencies.push(performance.now() - sent);
-      if (!reply.includes(verdict)) throw new Error(`${server.name} changed its verdict under load: ${reply}`);
+      if (!reply.includes(expected)) throw new Error(`${server.name} changed its answer under load: ${reply}`);
     }
   }
   await Promise.all(open.map((connection) => drive(connection).finally(connection.close)));

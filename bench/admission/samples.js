@@ -1,4 +1,4 @@
-// The reviews that are timed, each with the verdict that it must get. They concern the fleet's first cluster.
+// The reviews that are timed, each with the result that it must get. They concern the fleet's first cluster.
 import * as objects from '../../test/webhook/samples.js';
 import { infraCluster, machinePair, namespaceOf } from './fleet.js';
 
@@ -71,6 +71,36 @@ export const EQUIVALENCE = [
     update(unmanaged, (object) => (listenersOf(object)[0].selector = EDGE.selector)),
   ),
 ];
+
+/** A create, as the peers would also deny an update that leaves a violation as it was. */
+function breaking(rule, edit) {
+  const object = structuredClone(STORED);
+  edit(object, object.spec.loadBalancers[0].provision);
+  return { ...sample(rule, 'denied', reviewOf(object)), rule };
+}
+const opening = (rule, ...ports) =>
+  breaking(rule, (object) => listenersOf(object).push(...ports.map((port) => ({ ...EDGE, port }))));
+
+/** With the custom rules, every peer must also agree on these: one for each rule. */
+export const CUSTOM_EQUIVALENCE = [
+  breaking('private-in-prod', ({ metadata }) => (metadata.namespace = 'prod-eu')),
+  breaking('named-after-source', (_, balancer) => (balancer.name = 'api')),
+  breaking('no-scratch-names', (_, balancer) => (balancer.name = 'c0-tmp2')),
+  opening('few-listeners', 1001, 1002, 1003, 1004, 1005),
+  breaking('not-frozen', ({ metadata }) => (metadata.labels['example.com/decommissioned'] = '')),
+  opening('no-public-machine-config', 22623),
+  breaking('ssh-to-few-machines', (object) => (listenersOf(object)[0].selector = EDGE.selector)),
+  opening('no-etcd-port', 2379),
+  opening('no-node-ports', 30443),
+  opening('no-plain-text-ports', 23),
+];
+
+/** A broken create whose Cluster is not stored, so that the webhook must find out whether it is paused. */
+export function deniedCreate(namespace, { labelled }) {
+  const object = objects.powerVsCluster('new', [brokenListener(80)], namespace);
+  if (!labelled) delete object.metadata.labels;
+  return sample(labelled ? 'It names its Cluster' : 'It names none', 'denied', reviewOf(object));
+}
 
 function objectOf(apiVersion, kind, spec) {
   return { apiVersion, kind, metadata: { name: 'sample', namespace: NAMESPACE }, spec };

@@ -14,6 +14,7 @@ import { SPEC_CHANGE } from './samples.js';
 
 const OPA_VERSION = '1.17.0';
 const PEPR_VERSION = '1.1.4';
+const CUSTOM_RULES = join(import.meta.dirname, 'custom-rules.yaml');
 const peerFile = (name) => join(import.meta.dirname, 'peers', name);
 
 /** Without a `probe`, it is ready once it allows a review. */
@@ -37,7 +38,8 @@ async function launch({ tls, stops, home }, { name, port, paths, command, env, p
 }
 
 /** Resolves once `/readyz` passes. `synced` asks whether its caches are full. */
-export async function startLbwarden(bench, { cluster, flags = bench.tls.flags, name = 'lbwarden' }) {
+export async function startLbwarden(bench, { cluster, flags = bench.tls.flags, name = 'lbwarden', customRules }) {
+  if (customRules) flags = [...flags, '--policy', CUSTOM_RULES];
   const [port, metricsPort] = [await freePort(), await freePort()];
   const listening = ['--bind-address', LOOPBACK, '--port', String(port), '--metrics-port', String(metricsPort)];
   const probes = `http://${LOOPBACK}:${metricsPort}`;
@@ -58,19 +60,20 @@ export async function startFloor(bench) {
   return launch(bench, { name: 'Floor (`node:https`)', port, paths: { validate: '/' }, command });
 }
 
-export async function startOpa(bench) {
+export async function startOpa(bench, { customRules }) {
+  const files = ['listeners.rego', ...(customRules ? ['custom-rules.rego', 'with-custom-rules.rego'] : [])];
   const port = await freePort();
   const command = [
     await tool('opa', [`opa=${OPA_VERSION}`]),
     ...['run', '--server', `--addr=${LOOPBACK}:${port}`, ...bench.tls.flags],
     // The version check is its only call to the outside.
-    ...['--skip-version-check', '--log-level=error', peerFile('listeners.rego')],
+    ...['--skip-version-check', '--log-level=error', ...files.map(peerFile)],
   ];
   return launch(bench, { name: `OPA ${OPA_VERSION}`, port, paths: { validate: '/' }, command });
 }
 
 /** Pepr serves only once it has its store, so it gets the benchmark's API server. */
-export async function startPepr(bench, cluster) {
+export async function preparePeprStore(cluster) {
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const storeCrd = {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -85,12 +88,21 @@ export async function startPepr(bench, cluster) {
   };
   await installCrds(cluster, [storeCrd]);
   await cluster.api.createNamespace('pepr-system');
+}
+
+export async function startPepr(bench, { cluster, customRules }) {
   const port = await freePort();
   return launch(bench, {
     name: `Pepr ${PEPR_VERSION}`,
     port,
     paths: { validate: '/validate/bench' },
-    command: [process.execPath, peerFile('pepr-module.js'), String(port), await installPepr()],
+    command: [
+      process.execPath,
+      peerFile('pepr-module.js'),
+      String(port),
+      await installPepr(),
+      ...(customRules ? ['custom'] : []),
+    ],
     env: {
       KUBECONFIG: cluster.kubeconfig,
       LOG_LEVEL: 'error',

@@ -62,7 +62,8 @@ t.test('a flag overrides it, even with the default value', async (t) => {
   t.same([policy.warnOnly, policy.modes.size], [false, 1]);
   const file = join(scratchFolder(), 'policy.yaml');
   writeFileSync(file, '{}');
-  t.match(await installed(['--policy', file]), { policy: { warnOnly: false, modes: { size: 0 } }, note: file });
+  const own = await installed(['--policy', file]);
+  t.same([own.policy.warnOnly, own.policy.modes.size, own.note.includes(file)], [false, 0, true]);
   t.match(await installed(['--no-release']), { flags: { providerIdFormat: 'v2' }, release: undefined });
 });
 

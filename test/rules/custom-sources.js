@@ -14,11 +14,16 @@ const aws = (block) =>
 
 /** Each entry: the public object, the field that a finding points at, and the private twin. */
 export const SOURCES = {
-  'PowerVS, flat': [make.flat([make.lb('a')]), 'spec.loadBalancers[0]', make.flat([make.lb('a', undefined, PRIVATE)])],
+  // The provider needs a public load balancer for a PowerVS cluster, so only one that lbwarden owns can be private.
+  'PowerVS, flat': [
+    make.flat([make.lb('a')]),
+    'spec.loadBalancers[0]',
+    make.flat([make.lb('a', undefined, PRIVATE)], make.OWN),
+  ],
   'PowerVS, union': [
     make.union([make.lb('a')]),
     'spec.loadBalancers[0].provision',
-    make.union([make.lb('a', undefined, PRIVATE)]),
+    make.union([make.lb('a', undefined, PRIVATE)], make.OWN),
   ],
   'VPC, network': [
     make.network([make.vpcLb('a')]),

@@ -1,8 +1,8 @@
-// The listener checks for a v1beta3 IBMPowerVSCluster. listeners.rego has the same.
+// The listener checks for a v1beta3 IBMPowerVSCluster, and the ten rules of ../custom-rules.yaml. The Rego has the same.
 import { createRequire } from 'node:module';
 import { isDeepStrictEqual } from 'node:util';
 
-const [port, installedIn] = process.argv.slice(2);
+const [port, installedIn, withCustomRules] = process.argv.slice(2);
 const { a, Capability, PeprModule } = createRequire(`${installedIn}/`)('pepr');
 
 const KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
@@ -33,6 +33,31 @@ function faultsOf({ port, protocol = 'tcp', selector }, { apiPort, earlier, froz
   ].filter(Boolean);
 }
 
+const isRole = ({ matchLabels = {}, matchExpressions }, roles) =>
+  !matchExpressions && Object.keys(matchLabels).length === 1 && roles.includes(matchLabels.role);
+
+function customFaults({ name, namespace, labels = {} }, balancer) {
+  const isPublic = balancer.type !== 'Private';
+  // The provider adds the API listener to every load balancer.
+  const listeners = [{ port: 6443 }, ...(balancer.additionalListeners ?? [])];
+  return [
+    namespace.startsWith('prod-') && isPublic && 'private-in-prod',
+    !balancer.name.startsWith(`${name}-`) && 'named-after-source',
+    /-(tmp|scratch)[0-9]*$/.test(balancer.name) && 'no-scratch-names',
+    listeners.length > 6 && 'few-listeners',
+    'example.com/decommissioned' in labels && 'not-frozen',
+    isPublic && listeners.some(({ port }) => port === 22623) && 'no-public-machine-config',
+    ...listeners.flatMap(({ port, selector = {} }) => [
+      port === 22 && !isRole(selector, ['bootstrap', 'control']) && 'ssh-to-few-machines',
+      (port === 2379 || port === 2380) && 'no-etcd-port',
+      port >= 30000 && port <= 32767 && 'no-node-ports',
+      [21, 23, 80].includes(port) && 'no-plain-text-ports',
+    ]),
+  ]
+    .filter(Boolean)
+    .map((rule) => `[${rule}] load balancer ${balancer.name}`);
+}
+
 function validate(request) {
   const { metadata, spec } = request.Raw;
   const oldEntries = metadata.annotations?.['lbwarden.dev/sync'] ? [] : (request.OldResource?.spec.loadBalancers ?? []);
@@ -46,6 +71,7 @@ function validate(request) {
       }).map((fault) => `spec.loadBalancers[${i}].provision.additionalListeners[${j}]: ${fault}`),
     );
   });
+  if (withCustomRules) faults.push(...spec.loadBalancers.flatMap(({ provision }) => customFaults(metadata, provision)));
   return faults.length > 0 ? request.Deny(faults.join('\n'), 403) : request.Approve();
 }
 
