@@ -69,7 +69,9 @@ async function fromRelease<Flags>(command: Command, client: KubeClient, release:
   delete installed.policy;
   // The release's warnOnly is a part of its policy, so --policy replaces both.
   if (isGiven('policy')) delete installed.warnOnly;
-  const taken = Object.entries(installed).filter(([key]) => !isGiven(key));
+  const taken = Object.entries(installed).filter(
+    ([key, value]: [string, unknown]) => value !== undefined && !isGiven(key),
+  );
   for (const [key, value] of taken) await refuseForeignUrl(command, key, value);
   const flags = { ...own, ...Object.fromEntries(taken) };
 
@@ -99,14 +101,12 @@ function valuesIn({ args, env }: ContainerSettings, options: readonly Option[]):
   for (const option of options) {
     const flag = option.long ?? '';
     const at = args.findLastIndex((arg) => arg === flag || arg.startsWith(`${flag}=`));
+    const argument = args[at] === flag ? (args[at + 1] ?? '') : args[at]?.slice(flag.length + 1);
+    const written = argument ?? env.get(option.envVar);
     const key = option.attributeName();
-    if (option.required) {
-      const written =
-        at < 0 ? env.get(option.envVar) : args[at] === flag ? args[at + 1] : args[at]?.slice(flag.length + 1);
-      const value: unknown =
-        written === undefined ? option.defaultValue : (option.parseArg?.(written, undefined) ?? written);
-      if (value !== undefined) values[key] = value;
-    } else if (at >= 0 || env.get(option.envVar) !== undefined) values[key] = !option.negate;
+    if (written === undefined) values[key] ??= option.defaultValue;
+    else if (option.required) values[key] = option.parseArg?.<unknown>(written, undefined) ?? written;
+    else values[key] = !option.negate;
   }
   return values;
 }

@@ -62,16 +62,7 @@ export function exposureOf({ loadBalancers, backends, cloud }: DesiredState): Ex
 }
 
 function exposedListener(listener: DesiredListener, loadBalancer: DesiredLoadBalancer, all: Backends): ExposedListener {
-  const pool = poolNamed(loadBalancer, listener.pool);
-  const routed = listener.routes.flatMap((route) => poolNamed(loadBalancer, route.pool)?.selected ?? []);
-  const selected = routed.length > 0 ? [...(pool?.selected ?? []), ...routed] : (pool?.selected ?? []);
-  const listing = (pool ? listedIn(all, [loadBalancer], pool) : [])
-    .filter(({ port, backend }) => port !== undefined && !backend.deleting)
-    .map(({ backend }) => backend);
-  const selects = [];
-  if (selected.length > 0 || listing.length === 0) selects.push(pool?.selects ?? 'no machines, as it has no pool');
-  if (listing.length > 0) selects.push('machines that list its pool');
-  const mayRepeat = routed.length + listing.length > 0;
+  const { backends, selects } = loadBalancer.pools.length === 0 ? NO_POOL : reachedBy(listener, loadBalancer, all);
   return {
     field: listener.field ?? loadBalancer.field,
     port: listener.port,
@@ -79,6 +70,27 @@ function exposedListener(listener: DesiredListener, loadBalancer: DesiredLoadBal
     api: listener.api === true,
     selector: listener.selector ?? '',
     sourceRanges: loadBalancer.sourceRanges,
+    backends,
+    selects,
+  };
+}
+
+type Reached = Pick<ExposedListener, 'backends' | 'selects'>;
+
+const NO_POOL: Reached = { backends: [], selects: 'no machines, as it has no pool' };
+
+function reachedBy(listener: DesiredListener, loadBalancer: DesiredLoadBalancer, all: Backends): Reached {
+  const pool = poolNamed(loadBalancer, listener.pool);
+  const routed = listener.routes.flatMap((route) => poolNamed(loadBalancer, route.pool)?.selected ?? []);
+  const selected = routed.length > 0 ? [...(pool?.selected ?? []), ...routed] : (pool?.selected ?? []);
+  const listing = (pool ? listedIn(all, [loadBalancer], pool) : [])
+    .filter(({ port, backend }) => port !== undefined && !backend.deleting)
+    .map(({ backend }) => backend);
+  const selects = [];
+  if (selected.length > 0 || listing.length === 0) selects.push(pool?.selects ?? NO_POOL.selects);
+  if (listing.length > 0) selects.push('machines that list its pool');
+  const mayRepeat = routed.length + listing.length > 0;
+  return {
     backends: mayRepeat ? [...new Map([...selected, ...listing].map((it) => [it.name, it])).values()] : selected,
     selects: selects.join(', and '),
   };

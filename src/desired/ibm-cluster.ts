@@ -58,7 +58,7 @@ function desiredState(cluster: IbmCluster, { inventory, withoutBackends }: Desir
     built: mode !== 'none',
     cloud: 'ibm',
     region: network.region,
-    loadBalancers: implied.map((each) => loadBalancerOf(each, cluster, backends)),
+    loadBalancers: implied.map((each) => loadBalancerOf(each, cluster, withoutBackends ? undefined : backends)),
     backends: backendsOf(cluster, backends, apiPort),
     errors: [],
     assumesApiPort: !certain,
@@ -110,7 +110,7 @@ function slotOf({ name, id }: ImpliedLoadBalancer): string {
 function loadBalancerOf(
   implied: ImpliedLoadBalancer,
   cluster: IbmCluster,
-  machines: MachineBackend[],
+  machines: MachineBackend[] | undefined,
 ): DesiredLoadBalancer {
   const { reference, entry } = implied;
   const { traits, mode } = cluster;
@@ -128,16 +128,6 @@ function loadBalancerOf(
       field: declared?.field,
     };
   });
-  const listenerOfPool = new Map<string | undefined, ImpliedListener | undefined>();
-  listeners.forEach(({ pool }, index) =>
-    listenerOfPool.set(pool, listenerOfPool.get(pool) ?? implied.listeners[index]),
-  );
-  const settings = new Map<string | undefined, PoolSettings>();
-  for (const { name, declared } of implied.pools) {
-    if (!reference || declared || listenerOfPool.has(name)) settings.set(name, settingsOf(declared, cluster));
-  }
-  // A pool without a name is left out: it cannot be told from a stray, and no listener can use it.
-  const names = [...new Set([...settings.keys(), ...listenerOfPool.keys()])].filter((name) => name !== undefined);
   const recorded = recordedStatus(cluster, implied);
   const groupsDecide = !!entry?.securityGroups.length && (mode === 'own' || traits.attachesSecurityGroups);
   return {
@@ -151,11 +141,30 @@ function loadBalancerOf(
     public: implied.public,
     placement: placementOf(implied, cluster),
     listeners,
-    pools: names.map((name) => poolOf(name, settings.get(name), listenerOfPool.get(name), { cluster, machines })),
+    pools: machines ? poolsOf(implied, listeners, cluster, machines) : [],
     sourceRanges: groupsDecide ? [] : [ANYWHERE],
     onePool: traits.fillsFirstPool && mode !== 'own',
     poolsNeedListeners: traits.poolsNeedListeners,
   };
+}
+
+function poolsOf(
+  implied: ImpliedLoadBalancer,
+  listeners: DesiredListener[],
+  cluster: IbmCluster,
+  machines: MachineBackend[],
+): DesiredPool[] {
+  const listenerOfPool = new Map<string | undefined, ImpliedListener | undefined>();
+  listeners.forEach(({ pool }, index) =>
+    listenerOfPool.set(pool, listenerOfPool.get(pool) ?? implied.listeners[index]),
+  );
+  const settings = new Map<string | undefined, PoolSettings>();
+  for (const { name, declared } of implied.pools) {
+    if (!implied.reference || declared || listenerOfPool.has(name)) settings.set(name, settingsOf(declared, cluster));
+  }
+  // A pool without a name is left out: it cannot be told from a stray, and no listener can use it.
+  const names = [...new Set([...settings.keys(), ...listenerOfPool.keys()])].filter((name) => name !== undefined);
+  return names.map((name) => poolOf(name, settings.get(name), listenerOfPool.get(name), { cluster, machines }));
 }
 
 function poolOf(

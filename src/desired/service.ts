@@ -69,7 +69,7 @@ function desiredState(source: Service, context: DesiredContext): DesiredState | 
         public: options.public,
         placement,
         listeners: ports.map(listenerOf),
-        pools: ports.map(poolOf),
+        pools: context.withoutBackends ? [] : ports.map(poolOf),
         // IBM's controller never passes a Service's source ranges on to the cloud.
         sourceRanges: enforcedRanges(source.ours ? source.sourceRanges : [], placement),
       },

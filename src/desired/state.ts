@@ -184,7 +184,7 @@ export interface DesiredContext {
   now: number;
   /** Absent where the agent's settings are not known, as at admission. */
   settings?: Installation;
-  /** Leaves out machines and nodes, so that the cost does not depend on their number. */
+  /** Leaves out machines and nodes, and may leave out pools, for a caller that needs only the listeners. */
   withoutBackends?: boolean;
 }
 

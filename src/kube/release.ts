@@ -1,7 +1,7 @@
 // Finds the chart's release in a cluster.
 import { each, fields, text, texts, type Fields } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import { hasStatus, type KubeClient, type Ref } from './client.ts';
+import { hasStatus, type ApiError, type KubeClient, type Ref } from './client.ts';
 
 const CHART_LABEL = 'app.kubernetes.io/name=lbwarden';
 
@@ -19,12 +19,19 @@ export interface Release extends ReleaseLocation {
   agent: KubeObject | undefined;
 }
 
+interface Anchor {
+  ref: Ref;
+  labelSelector: string;
+  /** Gives the namespace and the name of the webhook's Service or service account. */
+  locate: (object: Fields) => [unknown, unknown];
+}
+
 /**
  * Only cluster-scoped objects say where a release is. Anyone with a namespace can create a Deployment or ConfigMap with
  * our labels, but only an administrator can create these. The binding is still there after the runbook's emergency
  * step has deleted the webhook configurations.
  */
-const ANCHORS: { ref: Ref; labelSelector: string; locate: (object: Fields) => [unknown, unknown] }[] = [
+const ANCHORS: Anchor[] = [
   {
     ref: { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'validatingwebhookconfigurations' },
     labelSelector: CHART_LABEL,
@@ -45,27 +52,33 @@ const ANCHORS: { ref: Ref; labelSelector: string; locate: (object: Fields) => [u
 
 /** Empty when lbwarden is not installed. Throws an ApiError with status 403 when the caller may not find out. */
 export async function findReleases(client: KubeClient): Promise<ReleaseLocation[]> {
-  const refusals: unknown[] = [];
-  for (const { ref, labelSelector, locate } of ANCHORS) {
-    const found = new Map<string, ReleaseLocation>();
+  const refusals: ApiError[] = [];
+  for (const anchor of ANCHORS) {
     try {
-      for await (const { items } of client.list(ref, { labelSelector })) {
-        for (const object of items) {
-          const [namespace, component] = locate(fields(object)).map(text);
-          if (!namespace || !component?.endsWith('-webhook')) continue;
-          const fullname = component.slice(0, -'-webhook'.length);
-          const name = object.metadata.labels?.['app.kubernetes.io/instance'] ?? fullname;
-          found.set(`${namespace}/${fullname}`, { name, namespace, fullname });
-        }
-      }
+      const found = await releasesAt(client, anchor);
+      if (found.length > 0) return found;
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
       refusals.push(error);
     }
-    if (found.size > 0) return [...found.values()];
   }
-  if (refusals.length === ANCHORS.length) throw refusals[0];
+  const [refusal] = refusals;
+  if (refusal && refusals.length === ANCHORS.length) throw refusal;
   return [];
+}
+
+async function releasesAt(client: KubeClient, { ref, labelSelector, locate }: Anchor): Promise<ReleaseLocation[]> {
+  const found = new Map<string, ReleaseLocation>();
+  for await (const { items } of client.list(ref, { labelSelector })) {
+    for (const object of items) {
+      const [namespace, component] = locate(fields(object)).map(text);
+      if (!namespace || !component?.endsWith('-webhook')) continue;
+      const fullname = component.slice(0, -'-webhook'.length);
+      const name = object.metadata.labels?.['app.kubernetes.io/instance'] ?? fullname;
+      found.set(`${namespace}/${fullname}`, { name, namespace, fullname });
+    }
+  }
+  return [...found.values()];
 }
 
 export async function readRelease(client: KubeClient, location: ReleaseLocation): Promise<Release> {

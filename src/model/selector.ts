@@ -136,11 +136,13 @@ export function contradictedKey({ requirements }: Selector): string | undefined 
 function requirementText({ key, operator, values }: Requirement): string {
   if (operator === 'Exists') return key;
   if (operator === 'DoesNotExist') return `!${key}`;
-  if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values.join()}`;
+  if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values[0] ?? ''}`;
   return `${key} ${operator.toLowerCase()} (${values.toSorted().join()})`;
 }
 
 /** In kubectl's syntax, and the same however the selector's lists are ordered. '' for no selector. */
 export function selectorText(selector: Selector | undefined): string {
-  return selector?.requirements.map(requirementText).sort().join() ?? '';
+  const texts = selector?.requirements.map(requirementText) ?? [];
+  // Most selectors have one requirement, and sorting and joining even one is slow.
+  return texts.length > 1 ? texts.sort().join() : (texts[0] ?? '');
 }

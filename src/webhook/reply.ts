@@ -10,6 +10,9 @@ const WARNING_BUDGET = 3_000;
 /** So that one warning which quotes a long value leaves room for others. */
 const MAX_WARNING_LENGTH = 700;
 
+/** Nearly every reply is the same but for its uid. */
+const ALLOWED_START = `${JSON.stringify(REVIEW_TYPE).slice(0, -1)},"response":{"uid":`;
+
 export type ReviewResult = 'allowed' | 'warned' | 'patched' | 'denied';
 
 export function resultOf({ findings, patch }: Decision): ReviewResult {
@@ -21,6 +24,7 @@ export function resultOf({ findings, patch }: Decision): ReviewResult {
 /** The AdmissionReview that answers a request, as JSON text. */
 export function replyTo(uid: string, decision: Decision): string {
   const { findings, patch } = decision;
+  if (findings.length === 0 && !patch?.length) return `${ALLOWED_START}${JSON.stringify(uid)},"allowed":true}}`;
   const result = resultOf(decision);
   const response = {
     uid,

@@ -16,19 +16,19 @@ import * as make from './objects.js';
 const parse = (text) => policyFromYaml('p.yaml', Buffer.from(text));
 const BROKEN = { object: make.network([]) };
 const RULE = 'load-balancer-missing';
-const verdict = (text, request = BROKEN) => admit({ ...request, policy: parse(text) }).verdict;
+const resultOf = (text, request = BROKEN) => admit({ ...request, policy: parse(text) }).verdict;
 
 t.test('modes', async (t) => {
   t.same(
-    ['enforce', 'warn', 'off', 'false'].map((mode) => verdict(`rules: {${RULE}: ${mode}}`)),
+    ['enforce', 'warn', 'off', 'false'].map((mode) => resultOf(`rules: {${RULE}: ${mode}}`)),
     ['deny', 'warn', 'allow', 'allow'],
   );
   t.equal(
-    verdict('rules: {listener-port-reserved: enforce}', { object: make.flat([make.lb('a', [{ port: 56500 }])]) }),
+    resultOf('rules: {listener-port-reserved: enforce}', { object: make.flat([make.lb('a', [{ port: 56500 }])]) }),
     'deny',
   );
   t.equal(
-    verdict('rules: {provider-id-format: enforce}', { object: make.node('ibmvpc://a/b') }),
+    resultOf('rules: {provider-id-format: enforce}', { object: make.node('ibmvpc://a/b') }),
     'warn',
     'a Node always registers',
   );
@@ -59,7 +59,7 @@ t.test('turning the node port rule off stops its mutation and its denial alike',
 });
 
 t.test('an exception covers a finding when all of its keys match', async (t) => {
-  const under = (keys, user) => verdict(`exceptions: [{reason: why, ${keys}}]`, { ...BROKEN, settings: { user } });
+  const under = (keys, user) => resultOf(`exceptions: [{reason: why, ${keys}}]`, { ...BROKEN, settings: { user } });
   t.equal(under(`rule: ${RULE}, kind: IBMVPCCluster, namespace: sh*, name: demo`), 'allow');
   for (const keys of ['rule: pool-quota', 'kind: Service', 'namespace: sh', `rule: ${RULE}, name: other`, 'user: "*"'])
     t.equal(under(keys), 'deny', keys);
@@ -76,7 +76,7 @@ t.test('an exception covers a finding when all of its keys match', async (t) => 
 
 t.test('each scope key takes a list and a final *', async (t) => {
   const request = { ...BROKEN, settings: { user: 'ann', groups: ['system:authenticated', 'platform:admins'] } };
-  const under = (keys, more) => verdict(`exceptions: [{reason: why, ${keys}}]`, { ...request, ...more });
+  const under = (keys, more) => resultOf(`exceptions: [{reason: why, ${keys}}]`, { ...request, ...more });
   for (const keys of [
     'rule: [pool-quota, load-balancer-*]',
     'kind: [Service, IBMVPC*]',
@@ -98,7 +98,8 @@ t.test('each scope key takes a list and a final *', async (t) => {
 });
 
 t.test('the last override that matches sets the mode', async (t) => {
-  const overriding = (overrides, rest = '', request = BROKEN) => verdict(`overrides: [${overrides}]\n${rest}`, request);
+  const overriding = (overrides, rest = '', request = BROKEN) =>
+    resultOf(`overrides: [${overrides}]\n${rest}`, request);
   t.equal(overriding('{namespace: [dev-*, shop], mode: warn}'), 'warn');
   t.equal(overriding('{namespace: dev-*, mode: warn}'), 'deny');
   t.equal(overriding('{mode: off}, {namespace: shop, mode: enforce}'), 'deny');

@@ -3,14 +3,15 @@ import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { KINDS } from '../../src/model/kinds.ts';
 import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
-import { createJudge } from '../../src/webhook/judge.ts';
+import { systemClock } from '../../src/runtime/clock.ts';
+import { createDecider } from '../../src/webhook/decide.ts';
 import { nestsDeeperThan } from '../../src/webhook/nesting.ts';
 import { replyTo } from '../../src/webhook/reply.ts';
 import { RefusedReview, MAX_DEPTH, readReview } from '../../src/webhook/review.ts';
 import { apiService, brokenListener, hostedControlPlane, powerVsCluster, reviewOf } from './samples.js';
 
 const RUNS = { seed: 20260101, numRuns: 3000 };
-const judge = createJudge({ policy: () => DEFAULT_POLICY, providerIdFormat: 'v2' });
+const decide = createDecider({ clock: systemClock, policy: () => DEFAULT_POLICY, providerIdFormat: 'v2' });
 const SAMPLES = [
   reviewOf(powerVsCluster('a', [{ port: 22 }, brokenListener(23)])),
   reviewOf(powerVsCluster('a', [{ port: 22 }, { port: 80 }]), powerVsCluster('a')),
@@ -29,7 +30,7 @@ function outcomeOf(body) {
       if (error instanceof RefusedReview) return 'refused';
       throw error;
     }
-    const decision = judge(webhook, review);
+    const decision = decide(webhook, review);
     const { response } = JSON.parse(replyTo(review.uid, decision));
     if (response.warnings?.some((line) => /\p{Cc}/u.test(line))) throw new Error('a control character in a warning');
     if (response.patch) jsonPatch.applyPatch(JSON.parse(body).request.object, decision.patch, true);

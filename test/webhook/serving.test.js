@@ -78,12 +78,12 @@ t.test('a patch applies, a second pass yields none, and only /mutate sends one',
   t.strictSame(await webhook.mutate(reviewOf(undefined, object)), unpatched, 'a delete is never patched');
 });
 
-t.test('a write to a subresource is not judged', async (t) => {
+t.test('a write to a subresource is not evaluated', async (t) => {
   const review = reviewOf(BROKEN.request.object, powerVsCluster('birch'), { subResource: 'status' });
   t.has(await webhook.validate(review), { allowed: true });
 });
 
-t.test('a malformed object gets a verdict', async (t) => {
+t.test('a malformed object is allowed or denied like any other', async (t) => {
   for (const fault of [{ spec: 7 }, { metadata: null }, { metadata: [] }, { spec: { loadBalancers: [null, 'x'] } }]) {
     const review = reviewOf(powerVsCluster('dogwood'));
     Object.assign(review.request.object, fault);
