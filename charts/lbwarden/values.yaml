@@ -13,7 +13,7 @@ image:
 imagePullSecrets: []
 fullnameOverride: ""
 
-# The policy file: a mode for each rule, and exceptions. Running pods reload it.
+# The policy file: rule modes, custom rules, overrides and exceptions. Running pods reload it.
 policy: {}
 # Turns every denial into a warning, for a first rollout.
 warnOnly: false
@@ -35,11 +35,11 @@ certificates:
 
 webhook:
   replicas: 2
-  # How long the API server waits for a verdict.
+  # How long the API server waits for the webhook's reply.
   timeoutSeconds: 5
   # How long a pod serves on after SIGTERM, while the Service stops routing to it.
   shutdownDelaySeconds: 10
-  # Never judged at admission, besides the release's own namespace.
+  # Never checked at admission, besides the release's own namespace.
   excludeNamespaces: [kube-system, kube-node-lease]
   port: 9443
   metricsPort: 8080
@@ -149,6 +149,6 @@ monitoring:
     labels:
       grafana_dashboard: "1"
 
-# `helm test` sends a dry run of a broken Service to this namespace, which must be one that is judged.
+# `helm test` sends a dry run of a broken Service to this namespace, which must be one that is checked.
 test:
   namespace: default

@@ -28,6 +28,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: One admission review in a hundred takes over half a second.
+      - alert: LbwardenPolicyInvalid
+        expr: max(lbwarden_policy_stale) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The policy cannot be loaded. Running pods use the last good one, and new pods cannot start.
       - alert: LbwardenCertificateExpiring
         expr: min(lbwarden_certificate_expiry_timestamp_seconds > 0) - time() < 2 * 86400
         for: 15m
