@@ -33,7 +33,9 @@ export function holdsOf(request: SyncRequest, status: SyncStatus | undefined, kn
     },
     knowsSettings && readOnly && adviceIn(readOnly.message),
     deleting && { message: 'Its load balancers are to be deleted, as it is being deleted or no longer asks for them' },
-    ...(knowsSettings ? desired.errors : []).map((error) => adviceIn(`The spec cannot be synced: ${error}`)),
+    ...(knowsSettings && !deleting ? desired.errors : []).map((error) =>
+      adviceIn(`The spec cannot be synced: ${error}`),
+    ),
     ...violations.map(({ slot, port, text }) => {
       const { message, fix } = adviceIn(`A custom rule keeps the agent from creating or widening this: ${text}`);
       return { slot, port, message, fix };

@@ -40,13 +40,13 @@ export interface SourcePreview extends ObjectKey {
 }
 
 /** Why the agent leaves the cloud as it is, whatever it finds there. Each says how to change that. */
-export function whyHeld({ desired, readOnly }: SyncRequest): string[] {
+function whyHeld({ desired, readOnly, deleting }: SyncRequest): string[] {
   return [
     desired.mode === 'observe' &&
       'It is only observed; annotate it with lbwarden.dev/sync=manage to have these changes made',
     readOnly?.message,
     desired.paused?.message,
-    ...desired.errors,
+    ...(deleting ? [] : desired.errors),
   ].filter((reason) => typeof reason === 'string');
 }
 
@@ -56,12 +56,20 @@ export async function previewSource(fleet: Fleet, clouds: Clouds, request: SyncR
   const driver = driverFor(clouds, request.desired);
   if ('reason' in driver) return { ...emptyPreview(request), error: driver.message };
   try {
-    const search = { wholeRegion: true, listedAfter: readAt - 1, now: readAt };
+    const search = { wholeRegion: needsSearch(fleet, request), listedAfter: readAt - 1, now: readAt };
     return await previewObserved(fleet, driver, request, await observe(driver, request, claims, search));
   } catch (error) {
     if (!(error instanceof CloudError)) throw error;
     return { ...emptyPreview(request), error: error.message };
   }
+}
+
+/**
+ * Listing a region takes a call for each 100 load balancers. All sources of a whole fleet share one listing. A single
+ * source can do without it once the agent, which has searched and recorded what it found, has nothing left to do.
+ */
+function needsSearch(fleet: Fleet, { source, deleting }: SyncRequest): boolean {
+  return 'objects' in fleet || deleting || fleet.syncs.get(source)?.status?.pendingChanges !== 0;
 }
 
 /** In the order of the fleet's requests. */

@@ -31,7 +31,7 @@ export function define(command: Command): void {
     .option(
       '-f, --filename <path>',
       'plan as if this file or folder were applied, or - for standard input (repeatable)',
-      (path: string, earlier: string[] = []) => [...earlier, path],
+      (path: string, earlier: string[] | undefined) => [...(earlier ?? []), path],
     )
     .option('-A, --all-namespaces', 'sources of every namespace')
     .option('--exit-code', 'exit with 1 if there are changes');
