@@ -2,7 +2,7 @@
 import { cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 
-const PARTS = ['admission', 'audit', 'formats', 'agent'];
+const PARTS = ['admission', 'audit', 'formats', 'agent', 'commands'];
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: 'boolean' } } });
 const unknown = positionals.find((part) => !PARTS.includes(part));
 if (unknown) throw new Error(`There is no benchmark "${unknown}"; there are ${PARTS.join(', ')}`);
