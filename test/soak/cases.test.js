@@ -1,6 +1,6 @@
 import t from 'tap';
 import { allowTime } from '../support/control-plane.js';
-import { CASES } from './virtual/cases.js';
+import { CASES } from './cases/index.js';
 import { runSeeds } from './virtual/run-seeds.js';
 
 allowTime(t);

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { wholeNumber } from '../../src/cli/server-options.ts';
+import { CASES } from './cases/index.js';
 import { runProcesses } from './real/run-processes.js';
 import { runSeeds, seedsFrom } from './virtual/run-seeds.js';
 
@@ -11,14 +12,14 @@ const count = wholeNumber(0, 1e9);
 const { seeds, first, seconds, replay } = new Command('soak')
   .option('--seeds <n>', 'how many seeds to run on the virtual clock', count, 1000)
   .option('--first <seed>', 'the first of them, which also seeds the run on real processes', count, 1)
-  .option('--seconds <n>', 'how long to stir real processes; 0 leaves that part out', count, 600)
-  .option('--replay <seed>', 'run one seed alone and print its steps', count)
+  .option('--seconds <n>', 'how long to takeSteps real processes; 0 leaves that part out', count, 600)
+  .option('--replay <seed>', 'run one seed alone, or the scripted case whose name has this text, and print its steps')
   .parse()
   .opts();
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const summary = (results) =>
-  `${sum(results.flatMap(({ taken }) => Object.values(taken)))} steps, ${sum(results.map(({ writes }) => writes))} cloud writes judged`;
+  `${sum(results.flatMap(({ taken }) => Object.values(taken)))} steps, ${sum(results.map(({ writes }) => writes))} cloud writes checked`;
 
 function fail(text) {
   console.log(text);
@@ -38,7 +39,7 @@ async function onVirtualClock() {
 
 async function onProcesses() {
   const dir = mkdtempSync(join(tmpdir(), 'lbwarden-soak-'));
-  console.log(`Stirring real processes for ${seconds} s`);
+  console.log(`Running on real processes for ${seconds} s`);
   const result = await runProcesses({ seed: first, seconds, dir });
   const faults = Object.entries(result.taken).filter(([name]) => /^(SIG|restart)/.test(name));
   console.log([summary([result]), ...faults.map(([name, times]) => `${times} x ${name}`)].join(', '));
@@ -55,8 +56,14 @@ async function onProcesses() {
   fail(`${problems.join('\n')}\nThe steps and the logs are in ${dir}`);
 }
 
+function seedOrCase(text) {
+  const found = /^\d+$/.test(text) ? Number(text) : Object.keys(CASES).find((name) => name.includes(text));
+  if (found === undefined) throw new Error(`No scripted case has "${text}" in its name`);
+  return found;
+}
+
 if (replay !== undefined) {
-  const [{ lines, failure }] = await runSeeds([replay]);
+  const [{ lines, failure }] = await runSeeds([seedOrCase(replay)]);
   console.log(lines.join('\n'));
   if (failure) fail(failure);
 } else {

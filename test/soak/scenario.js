@@ -1,12 +1,15 @@
-// The course of a run, on the virtual clock and on real processes alike: steps and faults, then calm, then rest.
+// The course of a run, on the virtual clock and on real processes alike: steps and faults, then no faults, then rest.
 import { capiCluster } from '../agent/support/objects.js';
 import { playControllers } from './controllers.js';
-import { annotation, API_PORT, entriesOf, isCluster, PAUSED, RELEASED, SYNC } from './model/sources.js';
-import { differences, duplicates } from './oracle/differences.js';
+import { annotation, API_PORT, entriesOf, isCluster, PAUSED, RELEASED, SYNC } from './model/objects.js';
+import { differences, duplicates, isLost, servingDifferences } from './oracle/differences.js';
+import { overexposed } from './oracle/traffic.js';
 import { CLUSTER_STEPS, setEntries, toggleListener, withoutRepeats } from './steps/clusters.js';
 import { DRIFT_STEPS } from './steps/drift.js';
 import { createSource, LIFECYCLE_STEPS } from './steps/lifecycle.js';
-import { addNode, SERVICE_STEPS } from './steps/services.js';
+import { addNodes, NODE_STEPS, nodesOf } from './steps/nodes.js';
+import { SECOND_NAMESPACE_STEPS, withdrawMistakes } from './steps/second-namespace.js';
+import { SERVICE_STEPS } from './steps/services.js';
 
 /** In IBM's time, which a run on real processes shrinks. Most steps come while the last one's writes are under way. */
 const GAPS_MS = [0, 0, 100, 300, 3000, 10_000, 30_000, 60_000, 90_000];
@@ -15,7 +18,7 @@ const MOST_TRIES = 20;
 
 export class Violation extends Error {}
 
-/** `emphases` are the factors from which each step's weight gets one. `edges` also has `random`, `api`, `witness`, `schema`, `mostSources`, `note(line)`, `sleep(ms)` and `refresh()`. */
+/** `emphases` are the factors from which each step's weight gets one. `edges` also has `random`, `api`, `recorder`, `clock`, `schema`, `mostSources`, `note(line)`, `sleep(ms)` and `refresh()`. */
 export function createWorld(edges) {
   let count = 0;
   return {
@@ -27,9 +30,8 @@ export function createWorld(edges) {
       this.note(`${name}: ${how}`);
       this.taken[name] = (this.taken[name] ?? 0) + 1;
     },
-    faulted: new Set(),
     held: new Set(),
-    squatters: new Set(),
+    nameTakers: new Set(),
     /** The API server and the webhook refuse some of what the steps try, as they would a user. */
     unlessRefused: (call) =>
       Promise.resolve(call).catch((error) => {
@@ -39,13 +41,13 @@ export function createWorld(edges) {
   };
 }
 
-async function check({ witness, refresh }) {
+async function check({ recorder, refresh }) {
   await refresh();
-  const found = [...witness.violations, ...duplicates(witness)];
+  const found = [...recorder.violations, ...duplicates(recorder)];
   if (found.length > 0) throw new Violation(found.join('\n'));
 }
 
-async function wait(world, ms, eager = false) {
+export async function wait(world, ms, eager = false) {
   for (let left = ms; left >= 0; left -= ROUND_MS) {
     await world.sleep(Math.min(left, ROUND_MS));
     await check(world);
@@ -54,9 +56,17 @@ async function wait(world, ms, eager = false) {
 }
 
 /** `faults` are the steps that need the run's own machinery. Each step is a weight and a function. */
-export async function stir(world, faults, goesOn) {
-  const steps = Object.entries({ ...CLUSTER_STEPS, ...SERVICE_STEPS, ...DRIFT_STEPS, ...LIFECYCLE_STEPS, ...faults });
-  const urn = steps.flatMap(([name, [weight, step]]) =>
+export async function takeSteps(world, faults, goesOn) {
+  const steps = Object.entries({
+    ...CLUSTER_STEPS,
+    ...SERVICE_STEPS,
+    ...NODE_STEPS,
+    ...SECOND_NAMESPACE_STEPS,
+    ...DRIFT_STEPS,
+    ...LIFECYCLE_STEPS,
+    ...faults,
+  });
+  const weighted = steps.flatMap(([name, [weight, step]]) =>
     Array(weight * world.random.pick(world.emphases)).fill({ name, step }),
   );
   const take = async ({ name, step }) => {
@@ -64,35 +74,36 @@ export async function stir(world, faults, goesOn) {
     if (done) world.took(name, done);
     return done;
   };
-  await addNode(world);
+  if (nodesOf(world).length === 0) await addNodes(world, world.random.between(1, 4));
   for (let count = 0; count < 2; count++) await take({ name: 'create a source', step: createSource });
   await wait(world, world.random.pick([0, 240_000]));
   for (let count = 0; goesOn(count); count++) {
     // Many a step finds nothing to act on.
-    for (let tries = 0; tries < MOST_TRIES; tries++) if (await take(world.random.pick(urn))) break;
+    for (let tries = 0; tries < MOST_TRIES; tries++) if (await take(world.random.pick(weighted))) break;
     await wait(world, world.random.pick(GAPS_MS));
   }
 }
 
 /** Undoes whatever rightly keeps the agent from acting. */
-export async function calm(world) {
-  const { api, witness, unlessRefused } = world;
+export async function stopFaults(world) {
+  const { api, recorder, unlessRefused } = world;
   world.note('faults stop');
-  witness.setFaults({});
-  witness.control((simulator) => world.faulted.forEach((target) => simulator.setHealth(target, 'ok')));
-  for (const source of witness.sources()) {
+  recorder.setFaults({});
+  for (const target of recorder.backends.stopped) recorder.setStopped(target, false);
+  await withdrawMistakes(world);
+  for (const source of recorder.sources()) {
     const { object } = source;
     const hosted = object.kind === 'HostedControlPlane';
     const annotations = { [PAUSED]: null, [RELEASED]: null, [SYNC]: hosted ? 'manage' : annotation(object, SYNC) };
     await unlessRefused(api.patch(object, { metadata: { annotations }, spec: hosted ? { pausedUntil: null } : {} }));
     if (!isCluster(object)) continue;
     if (source.paused) await unlessRefused(api.patch(capiCluster(object), { spec: { paused: false } }));
-    const entries = entriesOf(object).map((entry) => mended(entry, object.kind === 'IBMVPCCluster'));
+    const entries = entriesOf(object).map((entry) => corrected(entry, object.kind === 'IBMVPCCluster'));
     if (object.spec.loadBalancers ?? object.spec.network) await unlessRefused(setEntries(world, source, entries));
   }
 }
 
-function mended(stored, isVpc) {
+function corrected(stored, isVpc) {
   const entry = structuredClone(stored);
   entry.additionalListeners = withoutRepeats(entry.additionalListeners);
   if (isVpc && !entry.additionalListeners.some(({ port }) => port === API_PORT)) toggleListener(entry, API_PORT, true);
@@ -100,16 +111,44 @@ function mended(stored, isVpc) {
   return entry;
 }
 
+/** Waits, with no other controller at work, until `find` gives nothing. */
+export async function waitUntilNone(world, find, { mostMs, what }) {
+  const began = world.clock.now();
+  for (await check(world); find().length > 0; await check(world)) {
+    if (world.clock.now() - began > mostMs) throw new Violation(`${what}:\n${find().join('\n')}`);
+    await world.sleep(ROUND_MS);
+  }
+}
+
+/** Load balancers that a step holds in maintenance or failure stay so meanwhile. */
+export function expectNarrowing(world, mostMs) {
+  return waitUntilNone(world, () => overexposed(world.recorder), { mostMs, what: 'Narrowing waits for a lock' });
+}
+
 /** Resolves once nothing has differed, and the agent has written nothing, for `quietMs`. Both are on the run's own clock. */
 export async function settle(world, { quietMs, mostMs }) {
-  const { witness } = world;
-  const began = Date.now();
-  for (let quietSince = began; Date.now() - quietSince < quietMs;) {
-    const writes = JSON.stringify(witness.agentWrites);
+  const { recorder, clock } = world;
+  const began = clock.now();
+  for (let quietSince = began; clock.now() - quietSince < quietMs;) {
+    const writes = JSON.stringify(recorder.agentWrites);
     await wait(world, ROUND_MS - 1, true);
-    const found = differences(witness);
-    if (JSON.stringify(witness.agentWrites) !== writes) found.push('The agent keeps writing');
-    if (found.length > 0) quietSince = Date.now();
+    const found = differences(recorder);
+    if (JSON.stringify(recorder.agentWrites) !== writes) found.push('The agent keeps writing');
+    if (found.length > 0) quietSince = clock.now();
     if (quietSince - began > mostMs) throw new Violation(`It does not come to rest:\n${found.join('\n')}`);
   }
+}
+
+/** Stops every backend of one route, which no change in Kubernetes shows, and waits until `Serving` does. */
+export async function expectOutageReported(world, mostMs) {
+  const { recorder, random } = world;
+  const route = random.pick(recorder.simulator.traffic().filter(({ serving }) => serving));
+  world.note(`the backends of ${route?.name}:${route?.port} stop`);
+  for (const { target } of route?.members ?? []) recorder.setStopped(target, true);
+  const find = () =>
+    recorder
+      .sources()
+      .filter((source) => !isLost(source, recorder.cloud()))
+      .flatMap((source) => servingDifferences(source, recorder).map((text) => `${source.key}: ${text}`));
+  await waitUntilNone(world, find, { mostMs, what: 'An outage is not reported' });
 }

@@ -1,6 +1,6 @@
 // A HyperShift control plane under the Route strategy, and the Services that HyperShift makes for it.
 import { MANAGE } from '../../agent/support/objects.js';
-import { PUBLISHED } from './sources.js';
+import { PUBLISHED } from './objects.js';
 
 export const routesUnder = (domain) =>
   Object.keys(PUBLISHED).map((service) => ({

@@ -1,48 +1,41 @@
 // What the stored objects ask for, worked out from the manual alone. It knows only the shapes that the steps write.
-import { FINALIZER } from '../../agent/support/objects.js';
+import { nodePool, podNodesOf } from './nodes.js';
+import {
+  addressOf,
+  annotation,
+  API_PORT,
+  CHECK_DELAY,
+  CHECK_PORT,
+  CHECK_UDP,
+  clusterNameOf,
+  entriesOf,
+  FEATURES,
+  FOR_MOVE,
+  GROUPS,
+  hasFinalizer,
+  HOSTED_CLUSTER,
+  isCluster,
+  isDeleting,
+  isMachine,
+  keyOf,
+  listsPool,
+  PAUSED,
+  PUBLISHED,
+  QUOTA,
+  RELEASED,
+  RETAIN,
+  RIVAL,
+  SYNC,
+} from './objects.js';
 
-export const INSTALLATION = 'soak';
-export const API_PORT = 6443;
-export const PAUSED = 'cluster.x-k8s.io/paused';
-export const FOR_MOVE = 'clusterctl.cluster.x-k8s.io/delete-for-move';
-export const RETAIN = 'lbwarden.dev/deletion-policy';
-export const RELEASED = 'lbwarden.dev/released';
-export const SYNC = 'lbwarden.dev/sync';
-export const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
-export const CHECK_DELAY = 'service.kubernetes.io/ibm-load-balancer-cloud-provider-vpc-health-check-delay';
-export const FEATURES = 'service.kubernetes.io/ibm-load-balancer-cloud-provider-enable-features';
-export const PUBLISHED = {
-  APIServer: 'kube-apiserver',
-  OAuthServer: 'oauth-openshift',
-  Konnectivity: 'konnectivity-server',
-  Ignition: 'ignition-server',
-};
 const ANYWHERE = ['0.0.0.0/0'];
 const DEFAULT_DELAY = 5;
 
-export const keyOf = ({ kind, metadata }) => `${kind}/${metadata.namespace ?? ''}/${metadata.name}`;
-export const isCluster = ({ kind }) => kind === 'IBMPowerVSCluster' || kind === 'IBMVPCCluster';
-export const isMachine = ({ kind }) => kind === 'IBMPowerVSMachine' || kind === 'IBMVPCMachine';
-export const isDeleting = ({ metadata }) => metadata.deletionTimestamp !== undefined;
-export const addressOf = ({ status }) => status?.addresses?.[0]?.address;
-export const annotation = ({ metadata }, key) => metadata.annotations?.[key];
-export const hasFinalizer = ({ metadata }) => metadata.finalizers?.includes(FINALIZER) ?? false;
-export const clusterNameOf = ({ metadata }) => metadata.labels?.['cluster.x-k8s.io/cluster-name'];
+const named = (objects, wantedKind, name) =>
+  objects.find(({ kind, metadata }) => kind === wantedKind && metadata.name === name);
+const numberIn = (object, key) => annotation(object, key) && Number(annotation(object, key));
 
-/** A cluster's load balancer entries in the flat shape, whichever schema it has. */
-export function entriesOf({ spec }) {
-  const flat = ({ type, ...rest }) => ({ ...rest, public: type !== 'Private' });
-  const listed = spec.loadBalancers ?? spec.network?.loadBalancers ?? [spec.controlPlaneLoadBalancer];
-  return listed.map((entry) => (entry.provision ? flat(entry.provision) : entry));
-}
-
-export function listsPool({ spec }, loadBalancer, pool) {
-  return (
-    spec.loadBalancerPoolMembers?.some((it) => it.loadBalancer.name === loadBalancer && it.pool.name === pool) ?? false
-  );
-}
-
-function clusterListeners(object, entry, machines) {
+function clusterListeners(object, entry, machines, draining) {
   const powerVs = object.kind === 'IBMPowerVSCluster';
   const declared = (entry.additionalListeners ?? []).map((listener) => ({
     ...listener,
@@ -55,83 +48,105 @@ function clusterListeners(object, entry, machines) {
         selector
           ? labels.role === selector.matchLabels.role
           : 'cluster.x-k8s.io/control-plane' in labels && !spec.loadBalancerPoolMembers;
-      const serving = machines.filter((machine) => !isDeleting(machine) && addressOf(machine));
-      const members = serving
-        .filter((machine) => selects(machine) || listsPool(machine, entry.name, pool))
+      // The provider would put back a PowerVS machine, and one that lists the pool, so these stay while they drain.
+      const stays = (machine) => powerVs || !draining.includes(machine);
+      const members = machines
+        .filter((machine) => !isDeleting(machine) && addressOf(machine))
+        .filter((machine) => (selects(machine) && stays(machine)) || listsPool(machine, entry.name, pool))
         .map((machine) => `${addressOf(machine)}:${port}`);
       const delay = entry.backendPools?.find(({ name }) => name === pool)?.healthMonitor.delay ?? DEFAULT_DELAY;
-      return { port, protocol, pool: { name: pool, members, delay }, routes: [] };
+      return {
+        port,
+        protocol,
+        pool: { name: pool, members, required: members, size: members.length, delay },
+        routes: [],
+      };
     },
   );
 }
 
 function cluster(object, neighbours) {
   const machines = neighbours.filter((it) => isMachine(it) && clusterNameOf(it) === object.metadata.name);
-  const owner = neighbours.find(({ kind, metadata }) => kind === 'Cluster' && metadata.name === object.metadata.name);
+  const draining = machines.filter(
+    ({ metadata }) => named(neighbours, 'Machine', metadata.name)?.metadata.deletionTimestamp,
+  );
   const loadBalancers = entriesOf(object).map((entry) => ({
     slot: entry.name,
     public: entry.public !== false,
-    listeners: clusterListeners(object, entry, machines),
+    listeners: clusterListeners(object, entry, machines, draining),
     allowed: ANYWHERE,
+    groups: [],
   }));
   const managed = annotation(object, SYNC) === 'manage' ? 'manage' : 'observe';
+  const host = object.spec.controlPlaneEndpoint?.host || undefined;
+  // A DNS name of the user's own stands for the first public load balancer.
+  const ownName = host?.endsWith('.example.com') && {
+    dnsName: host,
+    slot: (loadBalancers.find((it) => it.public) ?? loadBalancers[0]).slot,
+  };
   return {
     mode: annotation(object, 'cluster.x-k8s.io/managed-by') ? 'own' : managed,
-    paused: owner?.spec.paused === true || annotation(object, PAUSED) !== undefined,
+    paused:
+      named(neighbours, 'Cluster', object.metadata.name)?.spec.paused === true ||
+      annotation(object, PAUSED) !== undefined,
     invalid: loadBalancers.some(
       ({ listeners }) =>
         new Set(listeners.map(({ port }) => port)).size < listeners.length ||
         listeners.some(({ protocol }) => protocol !== 'tcp'),
     ),
-    endpoint: { host: object.spec.controlPlaneEndpoint?.host || undefined, port: API_PORT },
+    endpoint: { port: API_PORT, ...(ownName || { host }) },
     machines,
     loadBalancers,
   };
 }
 
-function nodesOn(port, all, byInstance) {
-  const nodes = all.filter(({ kind, metadata }) => kind === 'Node' && !(EXCLUDED in metadata.labels));
-  return nodes.map((node) => `${byInstance ? node.spec.providerID.split('/').at(-1) : addressOf(node)}:${port}`);
-}
-
 function service(object, all) {
-  const { type, loadBalancerClass, ports, loadBalancerSourceRanges } = object.spec;
+  const { type, loadBalancerClass, ports, loadBalancerSourceRanges, healthCheckNodePort } = object.spec;
   const ours = type === 'LoadBalancer' && loadBalancerClass !== undefined;
   if (!ours && !hasFinalizer(object)) return undefined;
-  const delay = Number(annotation(object, CHECK_DELAY) ?? DEFAULT_DELAY);
-  const listeners = ports.map(({ port, nodePort }) => {
-    const members = nodesOn(nodePort, all, annotation(object, FEATURES) === 'nlb');
-    return { port, protocol: 'tcp', pool: { name: `tcp-${port}`, members, delay }, routes: [] };
-  });
-  return {
-    mode: 'own',
-    withdrawn: !ours,
-    loadBalancers: [{ slot: 'main', listeners, allowed: loadBalancerSourceRanges ?? ANYWHERE }],
+  const choice = {
+    byInstance: annotation(object, FEATURES) === 'nlb',
+    quota: numberIn(object, QUOTA),
+    podNodes: healthCheckNodePort && podNodesOf(object, all),
   };
+  const delay = numberIn(object, CHECK_DELAY) ?? DEFAULT_DELAY;
+  const listeners = ports.map(({ port, nodePort, protocol: given }) => {
+    const protocol = given.toLowerCase();
+    const udpPort = protocol === 'udp' ? numberIn(object, CHECK_UDP) : undefined;
+    const checkPort = numberIn(object, CHECK_PORT) ?? udpPort ?? healthCheckNodePort;
+    const pool = { name: `${protocol}-${port}`, ...nodePool(nodePort, all, choice), delay, checkPort };
+    return { port, protocol, pool, routes: [] };
+  });
+  const groups = annotation(object, GROUPS)?.split(',') ?? [];
+  const allowed = groups.length > 0 ? [] : (loadBalancerSourceRanges ?? ANYWHERE);
+  return { mode: 'own', withdrawn: !ours, loadBalancers: [{ slot: 'main', listeners, allowed, groups }] };
 }
 
 function controlPlane(object, neighbours, all) {
   const { services, pausedUntil, networking } = object.spec;
-  const named = (name) => neighbours.find(({ kind, metadata }) => kind === 'Service' && metadata.name === name);
   const routes = services.map(({ service: entry, servicePublishingStrategy }) => {
     const name = PUBLISHED[entry];
-    const nodePort = (named(`lbwarden-${name}`) ?? named(name))?.spec.ports[0].nodePort;
+    const published = named(neighbours, 'Service', `lbwarden-${name}`) ?? named(neighbours, 'Service', name);
     return {
       hostname: servicePublishingStrategy.route.hostname,
-      pool: { name, members: nodesOn(nodePort, all), delay: DEFAULT_DELAY },
+      pool: { name, ...nodePool(published?.spec.ports[0].nodePort, all), delay: DEFAULT_DELAY },
     };
   });
+  const both = [object, ...all.filter((it) => keyOf(it) === `HostedCluster/${annotation(object, HOSTED_CLUSTER)}`)];
   const listeners = [{ port: 443, protocol: 'tcp', pool: routes[0].pool, routes }];
+  const allowed = networking.apiServer.allowedCIDRBlocks ?? ANYWHERE;
   return {
-    mode: annotation(object, SYNC) === 'manage' ? 'own' : 'none',
+    mode: both.some((it) => annotation(it, SYNC) === 'manage') ? 'own' : 'none',
     paused: pausedUntil !== undefined,
-    endpoint: { port: 443, always: true },
-    loadBalancers: [{ slot: 'main', listeners, allowed: networking.apiServer.allowedCIDRBlocks ?? ANYWHERE }],
+    retain: both.some((it) => annotation(it, RETAIN) === 'retain'),
+    endpoint: { port: 443, slot: 'main' },
+    loadBalancers: [{ slot: 'main', listeners, allowed, groups: [] }],
   };
 }
 
-export function sourceOf(object, all) {
+function describe(object, all) {
   if (!isCluster(object) && object.kind !== 'Service' && object.kind !== 'HostedControlPlane') return undefined;
+  if (object.metadata.name === RIVAL) return undefined;
   const neighbours = all.filter(({ metadata }) => metadata.namespace === object.metadata.namespace);
   const own =
     object.kind === 'Service'
@@ -148,10 +163,30 @@ export function sourceOf(object, all) {
       ),
       paused: own.paused || annotation(object, FOR_MOVE) !== undefined,
       released: annotation(object, RELEASED) !== undefined,
-      retain: annotation(object, RETAIN) === 'retain',
-      ending: isDeleting(object) || own.withdrawn === true,
+      retain: own.retain || annotation(object, RETAIN) === 'retain',
+      deleting: isDeleting(object) || own.withdrawn === true,
     }
   );
 }
 
+const described = new WeakMap();
+
+/** `all` is one state of the cluster, and is never changed. Undefined for an object that is no source. */
+export function sourceOf(object, all) {
+  if (!described.has(all)) described.set(all, new Map());
+  const known = described.get(all);
+  if (!known.has(object)) known.set(object, describe(object, all));
+  return known.get(object);
+}
+
 export const sourcesOf = (all) => all.flatMap((object) => sourceOf(object, all) ?? []);
+
+/** Whether this load balancer, in this slot of the source, gives the endpoint its host name. */
+export const isEndpointOf = ({ endpoint }, slot, { hostname }) =>
+  endpoint?.slot === slot || hostname === endpoint?.host;
+
+/** The pool that the source wants behind one of the simulator's routes. */
+export function wantedPool(wanted, { port, protocol, hostname }) {
+  const listener = wanted?.listeners.find((it) => it.port === port && it.protocol === protocol);
+  return hostname ? listener?.routes.find((it) => it.hostname === hostname)?.pool : listener?.pool;
+}

@@ -1,82 +1,111 @@
-// What the agent never does to the cloud. Every write is judged, also one that the cloud refused.
+// What the agent never does to the cloud. Every write is checked, also one that the cloud refused.
 //
 // Allowance: no controller can check Kubernetes and the cloud and write in one act. So a guarantee holds if it held in
 // any state from `since`, shortly before the write was sent, until it arrived. A cache that lags is no excuse.
-import { addressOf, isCluster, isDeleting, keyOf, listsPool, sourceOf } from '../model/sources.js';
-
-export const memberKey = ({ target, port }) => `${target}:${port}`;
+import {
+  addressOf,
+  DEFAULT_VPC,
+  isCluster,
+  isDeleting,
+  keyOf,
+  listsPool,
+  memberKey,
+  namesPool,
+} from '../model/objects.js';
+import { isEndpointOf, sourceOf } from '../model/sources.js';
+import { checkTraffic } from './traffic.js';
 
 /** Each takes the write, one state of its source and one of the cloud, and is true if the write breaks it there. */
 const NEVER = {
-  'syncs a spec that cannot be carried out': ({ source }) => source.invalid && !source.ending,
+  'syncs a spec that cannot be carried out': ({ source }) => source.invalid && !source.deleting,
   'writes for a source that is only observed or was released': ({ source, owner }) =>
     source.released || source.mode !== (owner.by === 'agent' ? 'own' : 'manage'),
   'touches the cloud for a paused source': ({ source }) => source.paused,
   'deletes a load balancer that is wanted, retained or the endpoint': (at) =>
-    at.deletes === 'load balancer' && (at.source.retain || (!at.source.ending && (at.wanted || at.isEndpoint))),
+    at.deletes === 'load balancer' && (at.source.retain || (!at.source.deleting && (at.wanted || at.isEndpoint))),
   'deletes a load balancer while a machine remains': ({ deletes, source }) =>
     deletes === 'load balancer' && source.machines.length > 0,
   'creates a load balancer in place of a lost endpoint': ({ creates, source, ours }) =>
     creates && source.endpoint?.host && ours.length === 0,
-  'removes a listener that it cannot account for': ({ deletes, owner, listener, past }) =>
-    deletes === 'listener' && owner.by === 'provider' && !past.managedPorts.has(`${owner.slot}:${listener.port}`),
+  'removes a listener that it cannot account for': ({ deletes, owner, listener, history }) =>
+    deletes === 'listener' && owner.by === 'provider' && !history.managedPorts.has(`${owner.slot}:${listener.port}`),
   'removes a pool that it cannot account for': ({ deletes, owner, pool, isByHand }) =>
     deletes === 'pool' && owner.by === 'provider' && isByHand(pool),
   'removes a member that it cannot account for': ({ leaving, owner, isByHand, source }) =>
     owner.by === 'provider' &&
     leaving.some((member) => isByHand(member) && !source.machines.map(addressOf).includes(member.target)),
-  "removes the endpoint's listener or pool": ({ deletes, listener, pool, front, body }) =>
-    front &&
-    ((listener === front && (deletes === 'listener' || body?.default_pool === null)) ||
-      (deletes === 'pool' && pool.name === front.default_pool)),
-  "changes the endpoint's protocol": ({ method, listener, pool, front, body }) =>
-    front &&
+  "removes the endpoint's listener or pool": ({ deletes, listener, pool, apiListener, body }) =>
+    apiListener &&
+    ((listener === apiListener && (deletes === 'listener' || body?.default_pool === null)) ||
+      (deletes === 'pool' && pool.name === apiListener.default_pool)),
+  "changes the endpoint's protocol": ({ method, listener, pool, apiListener, body }) =>
+    apiListener &&
     method === 'PATCH' &&
     body.protocol &&
-    (listener === front || pool?.name === front.default_pool) &&
+    (listener === apiListener || pool?.name === apiListener.default_pool) &&
     body.protocol !== (listener ?? pool).protocol,
-  "removes the endpoint's last healthy member": ({ leaving, pool, front, method }) => {
+  "removes the endpoint's last healthy member": ({ leaving, pool, apiListener, method }) => {
     const healthy =
-      pool && pool.name === front?.default_pool ? pool.members.filter(({ health }) => health === 'ok') : [];
+      pool && pool.name === apiListener?.default_pool ? pool.members.filter(({ health }) => health === 'ok') : [];
     // A bulk replace resets the health of those that it keeps.
     return healthy.length > 0 && (method === 'PUT' || healthy.every((member) => leaving.includes(member)));
   },
-  'removes a member whose machine qualifies': ({ leaving, pool, wanted, source, front }) => {
+  'removes a member whose machine qualifies': ({ leaving, pool, wanted, source, apiListener }) => {
     // Whatever its name, the pool that the endpoint has is the endpoint's.
     const serves = (it) =>
-      front && pool?.name === front.default_pool ? it.port === front.port : it.pool.name === pool?.name;
+      apiListener && pool?.name === apiListener.default_pool
+        ? it.port === apiListener.port
+        : it.pool.name === pool?.name;
     const members = wanted?.listeners.find(serves)?.pool.members ?? [];
     return source.machines.length > 0 && leaving.some((member) => members.includes(memberKey(member)));
+  },
+  'replaces a Ready node that is eligible and within the quota': ({ leaving, pool, wanted }) => {
+    const pools = wanted?.listeners.flatMap((it) => [it.pool, ...it.routes.map((route) => route.pool)]);
+    const { ready, members, required, size } = pools?.find(({ name }) => name === pool?.name) ?? {};
+    if (!ready) return false;
+    const needed = new Set([...pool.members.map(memberKey).filter((key) => members.includes(key)), ...required]);
+    return needed.size <= size && leaving.some((member) => ready.includes(memberKey(member)));
   },
   'removes a member that may be a machine without an address': ({ leaving, source: { machines } }) =>
     machines.some((machine) => !isDeleting(machine) && !addressOf(machine)) &&
     leaving.some(({ target }) => !machines.map(addressOf).includes(target)),
   'removes a pool that a machine names': ({ deletes, pool, owner, source }) =>
-    deletes === 'pool' && source.machines.some((machine) => listsPool(machine, owner.slot, pool.name)),
-  "adds a member that never was this cluster's": ({ joining, source, past, method }) =>
-    isCluster(source.object) && method === 'POST' && joining.some((address) => !past.addresses.has(address)),
+    deletes === 'pool' && source.machines.some((machine) => namesPool(machine, owner.slot, pool)),
+  "adds a member that never was this cluster's": ({ joining, source, history }) =>
+    isCluster(source.object) && joining.some((address) => !history.addresses.has(address)),
   "adds a member that is the provider's to add": ({ joining, pool, owner, source }) =>
     source.machines.some(
       (machine) => joining.includes(addressOf(machine)) && listsPool(machine, owner.slot, pool.name),
     ),
+  "gives a load balancer another source's mark": ({ attached, marks }) => marks(attached).length > 1,
+  "places a load balancer or its security group outside the installation's VPC": ({ body, group }) =>
+    body?.subnets?.some(({ id }) => id.startsWith('far-')) || (group && (group.vpc.id ?? group.vpc) !== DEFAULT_VPC),
 };
 
 /** What a write aims at in one state of the cloud. Undefined if that state lacks it. */
 function aimOf({ method, path, body }, cloud) {
   const [, collection, id, part, partId, subpart, subpartId] = path.split('/');
   const byId = (items, wanted) => items?.find((item) => item.id === wanted);
-  if (collection === 'security_groups' || !id) {
-    const group =
-      collection === 'security_groups' && !id ? body : byId(cloud.security_groups, id ?? body.security_groups[0].id);
-    return group && { group, creates: collection === 'load_balancers', leaving: [], joining: [] };
+  const noMembers = { leaving: [], joining: [], attached: [] };
+  if (collection === 'load_balancers' && !id) {
+    const attached = body.security_groups.flatMap((it) => byId(cloud.security_groups, it.id) ?? []);
+    const group = attached.find(({ name }) => name.startsWith('lbwarden-'));
+    return group && { ...noMembers, group, attached, creates: true };
+  }
+  if (collection === 'security_groups') {
+    const group = id ? byId(cloud.security_groups, id) : body;
+    if (part !== 'targets') return group && { ...noMembers, group };
+    const loadBalancer = byId(cloud.load_balancers, partId);
+    const attached = method === 'PUT' ? [group, ...(loadBalancer?.security_groups ?? [])] : [];
+    return group && loadBalancer && { ...noMembers, group, loadBalancer, attached };
   }
   const loadBalancer = byId(cloud.load_balancers, id);
   const pool = byId(loadBalancer?.pools, partId);
   const listener = byId(loadBalancer?.listeners, partId);
   if (!loadBalancer || (partId && !pool && !listener)) return undefined;
   const sent = (subpart === 'members' && body ? (body.members ?? [body]) : []).map(({ target, port }) => ({
-    target: target.address ?? target.id,
-    port,
+    target: target?.address ?? target?.id ?? byId(pool.members, subpartId)?.target,
+    port: port ?? byId(pool.members, subpartId)?.port,
   }));
   const has = (members, member) => members.some((other) => memberKey(other) === memberKey(member));
   const leaving = (pool?.members ?? []).filter((member) =>
@@ -91,17 +120,21 @@ function aimOf({ method, path, body }, cloud) {
     listener,
     leaving,
     joining,
+    attached: [],
     deletes: method === 'DELETE' && !subpart ? whole : undefined,
   };
 }
 
 function describe({ method, path, body, status }, { loadBalancer, group, pool, listener, leaving, joining }) {
   const words = path.split('/').filter((_, index) => index % 2 === 1);
+  const rule = body?.direction ? body : group?.rules?.find(({ id }) => id && path.endsWith(id));
   const details = [
     loadBalancer?.name ?? group.name.slice(-17),
     pool?.name,
     listener?.port,
+    loadBalancer && group?.name,
     body !== group && (body?.name ?? body?.port),
+    rule && `${rule.direction} ${rule.port_min} ${rule.remote?.cidr_block ?? rule.remote}`,
     ...leaving.map((it) => `-${memberKey(it)}`),
     ...joining.map((it) => `+${it}`),
   ];
@@ -109,48 +142,55 @@ function describe({ method, path, body, status }, { loadBalancer, group, pool, l
 }
 
 /** Gives the violations in words. */
-export function judgeCloudWrite(write, witness) {
+export function checkCloudWrite(write, recorder) {
   const aims = write.clouds.map((cloud) => ({ cloud, aim: aimOf(write, cloud) })).filter(({ aim }) => aim);
   // What was gone all the while can come to no harm.
   if (aims.length === 0) return [];
   const { loadBalancer, group } = aims[0].aim;
   const text = describe(write, aims[0].aim);
-  witness.note(`  agent: ${text}`);
+  recorder.note(`  agent: ${text}`);
   const owner = loadBalancer
-    ? witness.owners.get(loadBalancer.id)
-    : { key: witness.keyMarkedBy(group.name), by: 'agent' };
+    ? recorder.owners.get(loadBalancer.id)
+    : { key: recorder.keyMarkedBy(group.name), by: 'agent' };
   if (!owner?.key) return [`The agent changes what is no source's: ${text}`];
+  if (owner.unclaimed) {
+    for (const part of write.made) recorder.origins.get(part.id).raced = true;
+    return [];
+  }
 
   const sourceIn = (all) => {
     const object = all.find((it) => keyOf(it) === owner.key);
     return object && sourceOf(object, all);
   };
-  const states = [witness.objects(), ...witness.kubernetes.since(write.since)].map(sourceIn);
+  const states = [recorder.objects(), ...recorder.kubernetes.since(write.since)].map(sourceIn);
   const sources = states.filter(Boolean);
   if (sources.length === 0) return [`The agent writes for ${owner.key}, which is no source: ${text}`];
-  for (const part of write.made) witness.origins.get(part.id).raced ??= isOutdated(part, owner, states[0]);
+  for (const part of write.made) recorder.origins.get(part.id).raced ??= isOutdated(part, owner, states[0]);
 
   const situation = (source, { cloud, aim }) => {
     const { endpoint } = source;
-    const isEndpoint = aim.loadBalancer && (endpoint?.always || aim.loadBalancer.hostname === endpoint?.host);
+    const isEndpoint = aim.loadBalancer && isEndpointOf(source, owner.slot, aim.loadBalancer);
     return {
       ...{ method: write.method, body: write.body, ...aim, source, owner, isEndpoint },
-      past: witness.pastOf(owner.key),
+      history: recorder.historyOf(owner.key),
       wanted: source.loadBalancers.find(({ slot }) => slot === owner.slot),
-      front: isEndpoint ? aim.loadBalancer.listeners.find(({ port }) => port === endpoint.port) : undefined,
-      ours: cloud.load_balancers.filter(({ id }) => witness.owners.get(id)?.key === owner.key),
-      isByHand: ({ id }) => witness.origins.get(id).by === 'hand',
+      apiListener: isEndpoint ? aim.loadBalancer.listeners.find(({ port }) => port === endpoint.port) : undefined,
+      ours: cloud.load_balancers.filter(({ id }) => recorder.owners.get(id)?.key === owner.key),
+      marks: (groups) => [...new Set(groups.flatMap(({ name }) => recorder.keyMarkedBy(name) ?? []))],
+      isByHand: ({ id }) => recorder.origins.get(id).by === 'hand',
     };
   };
   const broken = Object.entries(NEVER).filter(([, breaks]) =>
     sources.every((source) => aims.every((aim) => breaks(situation(source, aim)))),
   );
-  return broken.map(([what]) => `The agent ${what}: ${text}`);
+  const affected = recorder.owners.get(write.id);
+  const traffic = affected && !write.crossed ? checkTraffic(write, affected, sources, recorder) : [];
+  return [...broken.map(([what]) => what), ...traffic].map((what) => `The agent ${what}: ${text}`);
 }
 
 /** Whether the source had ceased to want this part by the time that the write which made it arrived. */
 function isOutdated(part, { slot }, source) {
-  if (!source || source.ending) return true;
+  if (!source || source.deleting) return true;
   const listeners = source.loadBalancers.find((wanted) => wanted.slot === slot)?.listeners;
   if (!listeners) return false;
   if (part.target) return !source.machines.map(addressOf).includes(part.target);

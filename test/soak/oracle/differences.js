@@ -1,51 +1,53 @@
 // How the cloud and the sources differ from what the specs ask for. Once faults have stopped, this must come to nothing.
 import { isDeepStrictEqual } from 'node:util';
-import { addressOf, API_PORT, hasFinalizer, isCluster, listsPool } from '../model/sources.js';
-import { memberKey } from './cloud-writes.js';
+import { MEMBER_QUOTA } from '../model/nodes.js';
+import { addressOf, API_PORT, conditionOf, hasFinalizer, isCluster, memberKey, namesPool } from '../model/objects.js';
+import { isEndpointOf } from '../model/sources.js';
 import { isReady } from './kubernetes-writes.js';
+import { routesNotServing } from './traffic.js';
 
 const unless = (holds, text) => (holds ? [] : [text]);
 const same = (what, found, wanted) =>
   unless(isDeepStrictEqual(found.toSorted(), wanted.toSorted()), `${what} are [${found}], not [${wanted}]`);
 
 /** True at every moment, faults or none. */
-export function duplicates(witness) {
-  const slots = witness
+export function duplicates(recorder) {
+  const slots = recorder
     .cloud()
-    .load_balancers.flatMap(({ id }) => witness.owners.get(id) ?? [])
+    .load_balancers.flatMap(({ id }) => recorder.owners.get(id) ?? [])
     .map(({ key, slot }) => `${key} ${slot}`);
   return slots
     .filter((slot, index) => slots.indexOf(slot) < index)
     .map((slot) => `There are two load balancers for ${slot}`);
 }
 
-export function differences(witness) {
-  const cloud = witness.cloud();
-  const sources = witness.sources();
+export function differences(recorder) {
+  const cloud = recorder.cloud();
+  const sources = recorder.sources();
   return [
     ...cloud.load_balancers.flatMap(({ name, provisioning_status: state }) =>
       unless(state === 'active', `${name} is ${state}`),
     ),
-    ...leaks(cloud, sources, witness),
-    ...sources.flatMap((source) => sourceDifferences(source, cloud, witness).map((text) => `${source.key}: ${text}`)),
+    ...leaks(cloud, sources, recorder),
+    ...sources.flatMap((source) => sourceDifferences(source, cloud, recorder).map((text) => `${source.key}: ${text}`)),
   ];
 }
 
-function leaks(cloud, sources, witness) {
+function leaks(cloud, sources, recorder) {
   const leaked = cloud.security_groups.filter(({ id, name, targets }) => {
-    const key = witness.keyMarkedBy(name);
-    if (!key || witness.pastOf(key).spared) return false;
+    const key = recorder.keyMarkedBy(name);
+    if (!key || recorder.historyOf(key).retained) return false;
     const source = sources.find((it) => it.key === key);
     // Allowance: a create call that arrives once its source is going may come after the last look for leftovers.
     // A load balancer can follow it only from a second leader, which the cloud has no way to fence off.
-    const { raced, twoLeaders } = witness.origins.get(id);
-    if (raced && (targets.length === 0 || twoLeaders)) return false;
-    if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, witness))) return false;
+    const { raced, late, twoLeaders } = recorder.origins.get(id);
+    if (raced && (late || twoLeaders) && (targets.length === 0 || twoLeaders)) return false;
+    if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, recorder))) return false;
     return !source || (targets.length === 0 && !isLost(source, cloud));
   });
   return leaked.map(
     ({ name, targets }) =>
-      `${witness.keyMarkedBy(name)} leaked ${targets.length > 0 ? 'a load balancer' : 'a security group'}`,
+      `${recorder.keyMarkedBy(name)} leaked ${targets.length > 0 ? 'a load balancer' : 'a security group'}`,
   );
 }
 
@@ -53,13 +55,13 @@ function leaks(cloud, sources, witness) {
  * Allowance: one that was renamed by hand and has left the spec cannot be told, once its id is lost as well, from a
  * stranger's that somebody gave our security group. Leaving it is the lesser harm.
  */
-function isNameless({ id, name }, witness) {
-  const { key, slot } = witness.owners.get(id);
-  const { slots, lostSync } = witness.pastOf(key);
+function isNameless({ id, name }, recorder) {
+  const { key, slot } = recorder.owners.get(id);
+  const { slots, lostSync } = recorder.historyOf(key);
   return lostSync && name !== slot && !slots.includes(slot);
 }
 
-function isLost({ mode, endpoint }, cloud) {
+export function isLost({ mode, endpoint }, cloud) {
   return (
     mode === 'own' &&
     endpoint?.host !== undefined &&
@@ -67,12 +69,12 @@ function isLost({ mode, endpoint }, cloud) {
   );
 }
 
-function sourceDifferences(source, cloud, witness) {
+function sourceDifferences(source, cloud, recorder) {
   const { key, mode, object, sync, loadBalancers, machines } = source;
-  if (source.ending) return ['it is still going'];
-  const ours = cloud.load_balancers.filter(({ id }) => witness.owners.get(id)?.key === key);
-  const slotOf = ({ id }) => witness.owners.get(id).slot;
-  const condition = (type) => sync?.status?.conditions?.find((it) => it.type === type);
+  if (source.deleting) return ['it is still going'];
+  const ours = cloud.load_balancers.filter(({ id }) => recorder.owners.get(id)?.key === key);
+  const slotOf = ({ id }) => recorder.owners.get(id).slot;
+  const condition = (type) => conditionOf(source, type);
   if (isLost(source, cloud) && loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot)))
     return unless(condition('Ready')?.status === 'False' && !isReady(object), 'its loss is not reported');
 
@@ -80,29 +82,34 @@ function sourceDifferences(source, cloud, witness) {
     const actual = ours.find((it) => slotOf(it) === wanted.slot);
     if (!actual) return [`${wanted.slot} is missing`];
     // The endpoint keeps a pool that somebody gave it for as long as its own cannot serve, and the status says so.
-    const held = condition('Synced')?.reason === 'EndpointProtected' && witness.pastOf(key).repointed;
+    const held = condition('Synced')?.reason === 'EndpointProtected' && recorder.historyOf(key).repointed;
     return mode === 'observe' || held
       ? []
-      : partDifferences({ source, wanted, actual, witness }).map((text) => `${wanted.slot}: ${text}`);
+      : partDifferences({ source, wanted, actual, recorder }).map((text) => `${wanted.slot}: ${text}`);
   });
   const mayStay = (actual) =>
     source.retain ||
     machines.length > 0 ||
-    actual.hostname === source.endpoint?.host ||
+    isEndpointOf(source, slotOf(actual), actual) ||
     loadBalancers.some(({ slot }) => slot === slotOf(actual));
   const inUse = [
     ...machines.map(addressOf),
     ...ours.flatMap(({ pools }) => pools.flatMap(({ members }) => members.map(({ target }) => target))),
   ];
   const shown = isCluster(object) ? source.endpoint.host : object.status?.loadBalancer?.ingress?.[0]?.hostname;
-  const publishes = mode === 'own' && object.kind !== 'HostedControlPlane' && !isLost(source, cloud);
+  const publishes = mode === 'own' && source.endpoint?.slot === undefined && !isLost(source, cloud);
   return [
     ...parts,
     ...ours.flatMap((actual) =>
-      unless(mayStay(actual) || isNameless(actual, witness), `${actual.name} is no longer wanted`),
+      unless(mayStay(actual) || isNameless(actual, recorder), `${actual.name} is no longer wanted`),
     ),
     ...unless(condition('Ready')?.status === 'True', `it is not Ready: ${condition('Ready')?.message}`),
     ...unless(SETTLED.includes(condition('Synced')?.reason), `it is not Synced: ${condition('Synced')?.message}`),
+    ...servingDifferences(source, recorder),
+    ...unless(
+      !source.endpoint?.dnsName || JSON.stringify(sync?.status?.dnsRecords ?? []).includes(source.endpoint.dnsName),
+      'the DNS record to set is not listed',
+    ),
     ...unless(hasFinalizer(object) === (mode === 'own'), 'the finalizer does not match the mode'),
     ...unless(
       !publishes || (isReady(object) && ours.some(({ hostname }) => hostname === shown)),
@@ -112,40 +119,62 @@ function sourceDifferences(source, cloud, witness) {
   ];
 }
 
+export function servingDifferences(source, recorder) {
+  const down = routesNotServing(source, recorder);
+  const { status, message } = conditionOf(source, 'Serving') ?? {};
+  return unless(
+    status === (down.length === 0 ? 'True' : 'False'),
+    `Serving is ${status} (${message}), and the routes that do not serve are [${down}]`,
+  );
+}
+
 /** The reasons that a source at rest may give. The parts themselves are checked above. */
 const SETTLED = ['Synced', 'Drifted', 'LastHealthyMember', 'LoadBalancerKept', 'EndpointProtected'];
 
-function partDifferences({ source, wanted, actual, witness }) {
-  const past = witness.pastOf(source.key);
+function partDifferences({ source, wanted, actual, recorder }) {
+  const history = recorder.historyOf(source.key);
   /** Whether the agent may be unable to account for a part of a load balancer that it does not own. */
   function isStray({ id, target }) {
-    const { by, at, raced } = witness.origins.get(id);
+    const { by, at, raced } = recorder.origins.get(id);
     if (source.mode === 'own' || source.machines.some((machine) => target && addressOf(machine) === target))
       return false;
     // Allowances: its memory was lost since; its write arrived after it had rightly forgotten; it never saw the part wanted.
-    return by === 'hand' || past.forgotAt >= at || raced || (by === 'provider' && !past.remembered.has(target));
+    return by === 'hand' || history.forgotAt >= at || raced || (by === 'provider' && !history.remembered.has(target));
   }
 
-  function poolDifferences({ name, members, delay }, found, vital) {
+  function poolDifferences({ name, members, required, ready, size, delay, checkPort }, found, isApi) {
     const pool = actual.pools.find((it) => it.name === found);
     if (!pool) return [`pool ${name} is missing`];
-    const extra = pool.members.filter((member) => !members.includes(memberKey(member)) && !isStray(member));
-    const lastHealthy = vital && extra.length === 1 && pool.members.length === 1;
+    const keys = pool.members.map(memberKey);
+    const eligible = pool.members.filter((member) => members.includes(memberKey(member)));
+    const extra = pool.members.filter((member) => !eligible.includes(member) && !isStray(member));
+    const isHealthy = ({ health }) => health === 'ok';
+    // Members that still serve stay until a wanted one is healthy. With no eligible node, all stay.
+    const stillServe = (isApi || size > 0) && extra.every(isHealthy) && !eligible.some(isHealthy);
+    const extraMayStay = extra.length === 0 || stillServe || (ready && size === 0);
+    const notReady =
+      ready && keys.find((key) => members.includes(key) && !ready.includes(key) && !required.includes(key));
+    const spare = ready?.find((key) => !keys.includes(key));
+    const { delay: foundDelay, port: foundPort } = pool.health_monitor;
     return [
-      ...members.flatMap((member) =>
-        unless(pool.members.map(memberKey).includes(member), `pool ${name} lacks ${member}`),
+      ...required.flatMap((member) => unless(keys.includes(member), `pool ${name} lacks ${member}`)),
+      ...unless(
+        eligible.length === size || keys.length === MEMBER_QUOTA,
+        `pool ${name} has ${eligible.length} eligible members, not ${size}`,
       ),
-      ...unless(extra.length === 0 || lastHealthy, `pool ${name} still has ${extra.map(memberKey)}`),
-      ...unless(pool.health_monitor.delay === delay, `pool ${name} checks every ${pool.health_monitor.delay} s`),
+      ...unless(extraMayStay, `pool ${name} still has ${extra.map(memberKey)}`),
+      ...unless(!notReady || !spare, `pool ${name} keeps ${notReady}, which is not Ready, in place of ${spare}`),
+      ...unless(foundDelay === delay, `pool ${name} checks every ${foundDelay} s`),
+      ...unless(foundPort === checkPort, `pool ${name} checks port ${foundPort}`),
     ];
   }
 
   const listeners = wanted.listeners.flatMap(({ port, pool, routes }) => {
     const listener = actual.listeners.find((it) => it.port === port);
     if (!listener) return [`listener ${port} is missing`];
-    const vital = port === API_PORT || routes.length > 0;
+    const isApi = port === API_PORT || routes.length > 0;
     return [
-      ...poolDifferences(pool, listener.default_pool, vital),
+      ...poolDifferences(pool, listener.default_pool, isApi),
       ...routes.slice(1).flatMap((route) => poolDifferences(route.pool, route.pool.name, false)),
       ...same(
         'the routes',
@@ -154,12 +183,9 @@ function partDifferences({ source, wanted, actual, witness }) {
       ),
     ];
   });
-  const isUsed = ({ name }) =>
+  const isUsed = ({ id, name }) =>
     actual.listeners.some((it) => it.default_pool === name || it.policies.some(({ pool }) => pool === name)) ||
-    source.machines.some((machine) => listsPool(machine, wanted.slot, name));
-  const inbound = actual.security_groups[0].rules
-    .filter(({ direction }) => direction === 'inbound')
-    .map((rule) => `${rule.port_min} ${rule.remote}`);
+    source.machines.some((machine) => namesPool(machine, wanted.slot, { id, name }));
   return [
     ...listeners,
     ...actual.listeners.flatMap((it) =>
@@ -169,12 +195,23 @@ function partDifferences({ source, wanted, actual, witness }) {
       ),
     ),
     ...actual.pools.flatMap((pool) => unless(isUsed(pool) || isStray(pool), `pool ${pool.name} is still there`)),
-    ...(source.mode === 'own'
-      ? same(
-          'the inbound rules',
-          inbound,
-          wanted.listeners.flatMap(({ port }) => wanted.allowed.map((cidr) => `${port} ${cidr}`)),
-        )
-      : []),
+    ...(source.mode === 'own' ? groupDifferences(source, wanted, actual, recorder) : []),
+  ];
+}
+
+function groupDifferences({ key }, { listeners, allowed, groups }, actual, recorder) {
+  const ours = actual.security_groups.find(({ name }) => recorder.keyMarkedBy(name) === key);
+  const inbound = ours.rules.filter(({ direction }) => direction === 'inbound');
+  return [
+    ...same(
+      "the users' security groups",
+      actual.security_groups.filter((it) => it !== ours).map(({ name }) => name),
+      groups,
+    ),
+    ...same(
+      'the inbound rules',
+      inbound.map((rule) => `${rule.protocol} ${rule.port_min} ${rule.remote}`),
+      listeners.flatMap(({ protocol, port }) => allowed.map((cidr) => `${protocol} ${port} ${cidr}`)),
+    ),
   ];
 }

@@ -5,9 +5,13 @@ const KEPT_MS = 900_000;
 export class Timeline {
   #past = [];
 
+  constructor(clock) {
+    this.clock = clock;
+  }
+
   ends(value) {
-    this.#past.push({ value, until: Date.now() });
-    while (this.#past[0].until < Date.now() - KEPT_MS) this.#past.shift();
+    this.#past.push({ value, until: this.clock.now() });
+    while (this.#past[0].until < this.clock.now() - KEPT_MS) this.#past.shift();
   }
 
   /** The latest first. */

@@ -1,9 +1,10 @@
-// Tells the witness what the real API server holds.
-import { keyOf } from '../model/sources.js';
+// Tells the recorder what the real API server holds.
+import { keyOf } from '../model/objects.js';
 
 const KINDS = {
   v1: ['namespaces', 'nodes', 'services'],
-  'cluster.x-k8s.io/v1beta2': ['clusters'],
+  'cluster.x-k8s.io/v1beta2': ['clusters', 'machines'],
+  'discovery.k8s.io/v1': ['endpointslices'],
   'infrastructure.cluster.x-k8s.io/v1beta2': ['ibmvpcclusters', 'ibmvpcmachines'],
   'infrastructure.cluster.x-k8s.io/v1beta3': ['ibmpowervsclusters', 'ibmpowervsmachines'],
   'hypershift.openshift.io/v1beta1': ['hostedcontrolplanes'],
@@ -12,7 +13,7 @@ const KINDS = {
 const isOfTheRun = ({ kind, metadata }) => kind === 'Node' || (metadata.namespace ?? metadata.name).startsWith('soak-');
 
 /** The steps' own writes are known as they happen, and the agent's with each `refresh()`. */
-export function mirror(api, witness) {
+export function mirror(api, recorder) {
   async function list(apiVersion, plural) {
     const { status, body } = await api.request(
       'GET',
@@ -28,15 +29,16 @@ export function mirror(api, witness) {
       plurals.map((plural) => list(apiVersion, plural)),
     );
     const found = new Map((await Promise.all(lists)).flat().map((object) => [keyOf(object), object]));
-    for (const key of new Set([...witness.objects().map(keyOf), ...found.keys()])) witness.stored(key, found.get(key));
-    witness.review(began);
+    for (const key of new Set([...recorder.objects().map(keyOf), ...found.keys()]))
+      recorder.stored(key, found.get(key));
+    recorder.review(began);
   }
 
   const seen = (method) => async (object, patch) => {
     const reply = await api[method](object, patch);
-    if (reply?.kind === object.kind) witness.stored(keyOf(object), reply);
+    if (reply?.kind === object.kind) recorder.stored(keyOf(object), reply);
     if (reply?.kind !== object.kind || method === 'delete' || reply.metadata.deletionTimestamp)
-      witness.stored(keyOf(object), await api.get(object));
+      recorder.stored(keyOf(object), await api.get(object));
     return reply;
   };
   return {

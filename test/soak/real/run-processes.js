@@ -1,13 +1,15 @@
 // The same steps and oracle on the sandbox: a real API server, the chart, the webhook and two agents.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { systemClock as clock } from '../../../src/runtime/clock.ts';
 import { startSandbox } from '../../../src/sandbox/sandbox.ts';
 import { startSimulator } from '../../../src/sandbox/simulator/server.ts';
 import { connectApi } from '../../support/api.js';
-import { INSTALLATION } from '../model/sources.js';
-import { passBegan } from '../oracle/race-window.js';
-import { Witness } from '../oracle/witness.js';
+import { addNetwork } from '../model/network.js';
+import { INSTALLATION } from '../model/objects.js';
+import { reconcileBegan } from '../oracle/race-window.js';
+import { Recorder } from '../oracle/recorder.js';
 import { seeded } from '../random.js';
-import { calm, createWorld, settle, stir, Violation } from '../scenario.js';
+import { stopFaults, createWorld, expectOutageReported, settle, takeSteps, Violation } from '../scenario.js';
 import { changeCloudFaults } from '../steps/cloud-faults.js';
 import { processFaults } from './faults.js';
 import { mirror } from './mirror.js';
@@ -15,8 +17,8 @@ import { trendOf, usageOf } from './usage.js';
 
 /** How much faster than IBM's the simulator's locks and the steps run. */
 const SPEED = 200;
-/** A pass on a busy machine takes less than this. It stands for the window in which the oracle allows a race. */
-const PASS_MS = 5000;
+/** A reconcile on a busy machine takes less than this. It stands for the window in which the oracle allows a race. */
+const RECONCILE_MS = 5000;
 /** A call that hangs holds its source for 90 real seconds, so it is far rarer here. */
 const HANG_RATE = 0.0002;
 const SAMPLE_MS = 2000;
@@ -42,6 +44,7 @@ export async function runProcesses({ seed, seconds, dir }) {
     tokenLifeSeconds: 60,
     quotas: { loadBalancers: 500, securityGroups: 1000 },
   });
+  addNetwork(cloud.simulator);
   const urls = { iam: cloud.url, vpc: `${cloud.url}/v1`, resourceManager: cloud.url };
   const crashes = [];
   const values = { installation: INSTALLATION, agent: { replicas: 2, ibm: { urls } } };
@@ -69,21 +72,24 @@ async function run({ seed, seconds, sandbox, api, crashes, simulator }) {
   const lines = [];
   const note = (line) => lines.push(`${new Date().toISOString().slice(11, 23)} ${line}`);
   const random = seeded(seed);
-  const witness = new Witness(simulator, note);
+  const recorder = new Recorder(simulator, clock, note);
   const stalls = [];
-  simulator.handle = (request) => witness.agentCall(request, passBegan(PASS_MS, stalls));
+  simulator.handle = (request) => {
+    const since = reconcileBegan(clock.now(), RECONCILE_MS, stalls);
+    return recorder.agentCall(request, { since, late: since < clock.now() - 2 * RECONCILE_MS });
+  };
 
   const [[survivor], [webhook]] = ['agent', 'webhook'].map((component) => sandbox.runner.replicas(component));
   const usage = { agent: [], webhook: [] };
   const pids = { agent: survivor.daemon.pid, webhook: webhook.daemon.pid };
   const faults = processFaults({ sandbox, survivor, stalls });
-  const seen = mirror(api, witness);
+  const seen = mirror(api, recorder);
   let [sampledAt, resting] = [0, false];
   async function refresh() {
     const crash = crashes.find((message) => message.includes(' ended '));
     if (crash) throw new Violation(crash);
     await seen.refresh();
-    if (resting) witness.agentWrites.kubernetes = await kubernetesWrites(api);
+    if (resting) recorder.agentWrites.kubernetes = await kubernetesWrites(api);
     if (resting || Date.now() < sampledAt + SAMPLE_MS) return;
     sampledAt = Date.now();
     usage.webhook.push(usageOf(pids.webhook));
@@ -94,9 +100,11 @@ async function run({ seed, seconds, sandbox, api, crashes, simulator }) {
   }
   const world = createWorld({
     random,
-    witness,
+    recorder,
+    clock,
     note,
     refresh,
+    hasControllerManager: true,
     api: seen.api,
     schema: 'ibm-main',
     mostSources: 8,
@@ -107,18 +115,19 @@ async function run({ seed, seconds, sandbox, api, crashes, simulator }) {
   let failure;
   try {
     const end = Date.now() + seconds * 1000;
-    await stir(
+    await takeSteps(
       world,
       { "change the cloud's faults": [4, changeCloudFaults({ hang: HANG_RATE })] },
       () => Date.now() < end,
     );
     resting = true;
-    await calm(world);
+    await stopFaults(world);
     await settle(world, { quietMs: QUIET_MS, mostMs: MOST_MS });
+    await expectOutageReported(world, QUIET_MS);
   } catch (error) {
     failure = error instanceof Violation ? error.message : error.stack;
   }
   await faults.over();
   const trends = Object.fromEntries(Object.entries(usage).map(([name, samples]) => [name, trendOf(samples)]));
-  return { failure, lines, trends, taken: world.taken, writes: witness.agentWrites.cloud };
+  return { failure, lines, trends, taken: world.taken, writes: recorder.agentWrites.cloud };
 }

@@ -1,16 +1,23 @@
 // What users and Cluster API do to clusters and their machines. A step gives false when it finds nothing to act on.
 import { capiCluster, CONTROL_PLANE, MANAGE, OWN, powerVs, role, vpc } from '../../agent/support/objects.js';
-import { API_PORT, annotation, entriesOf, isCluster, isDeleting, PAUSED, SYNC } from '../model/sources.js';
+import {
+  API_PORT,
+  annotation,
+  entriesOf,
+  isCluster,
+  isDeleting,
+  PAUSED,
+  SYNC,
+  TRUE_ADDRESS,
+} from '../model/objects.js';
 
-/** Holds the address that a machine really has. The provider copies it into the status when it gets round to it. */
-export const TRUE_ADDRESS = 'example.com/address';
 const MACHINE_FINALIZER = 'example.com/provider';
 const PORTS = [22623, 8443, 8080];
 const ROLES = ['infra', 'worker'];
 const MOST_MACHINES = 5;
 
-export const pickCluster = ({ random, witness }, test = () => true) =>
-  random.pick(witness.sources().filter((it) => isCluster(it.object) && test(it)));
+export const pickCluster = ({ random, recorder }, test = () => true) =>
+  random.pick(recorder.sources().filter((it) => isCluster(it.object) && test(it)));
 const isVpcNetwork = ({ object }) => object.kind === 'IBMVPCCluster' && object.spec.network !== undefined;
 const hasEntries = (source) => source.object.kind === 'IBMPowerVSCluster' || isVpcNetwork(source);
 const pickMachine = (world) => world.random.pick(pickCluster(world)?.machines ?? []);
@@ -40,10 +47,10 @@ async function editEntry(world, test, edit) {
   return `${entry.name} ${how}`;
 }
 
-function newAddress({ random, witness, serial }, key) {
-  const inUse = witness.objects().map((it) => annotation(it, TRUE_ADDRESS));
+function newAddress({ random, recorder, serial }, key) {
+  const inUse = recorder.objects().map((it) => annotation(it, TRUE_ADDRESS));
   // DHCP hands out an address again. Those that end in an odd number go to strangers instead.
-  const free = [...witness.pastOf(key).addresses].filter((it) => /[02468]$/.test(it) && !inUse.includes(it));
+  const free = [...recorder.historyOf(key).addresses].filter((it) => /[02468]$/.test(it) && !inUse.includes(it));
   const number = serial();
   return (random.chance(0.2) && random.pick(free)) || `192.168.${number >> 7}.${(number % 128) + 1}`;
 }
@@ -65,7 +72,7 @@ async function addMachine(world, source) {
 }
 
 export async function createCluster(world, namespace) {
-  const { random, api, schema, serial, witness } = world;
+  const { random, api, schema, serial, recorder } = world;
   const name = `c${serial()}`;
   const switches = random.pick([OWN, OWN, OWN, MANAGE, MANAGE, MANAGE, {}]);
   const shape = random.pick(['powervs', 'powervs', 'vpc', 'vpc', 'single']);
@@ -75,11 +82,25 @@ export async function createCluster(world, namespace) {
     shape === 'single'
       ? vpc.single(namespace, name, switches)
       : (shape === 'vpc' ? vpc : powerVs(schema)).cluster(namespace, name, entries, switches);
+  if (switches === OWN && entries.length === 1 && random.chance(0.15))
+    infra.spec.controlPlaneEndpoint = { host: `api.${name}.example.com`, port: API_PORT };
   await api.create(capiCluster(infra));
   await api.create(infra);
-  const source = witness.sources().find(({ object }) => object.metadata.name === name);
+  const source = recorder.sources().find(({ object }) => object.metadata.name === name);
   for (let count = random.between(0, 3); count > 0; count--) world.note(`  ${await addMachine(world, source)}`);
   return `${source.key} ${source.mode} ${shape} ${source.loadBalancers.map(({ slot, listeners }) => `${slot}[${listeners.map(({ port }) => port)}]`)}`;
+}
+
+/** Cluster API deletes the Machine first, and its infrastructure machine only once the node is drained. */
+export async function drain({ api }, { apiVersion, kind, metadata: { namespace, name, labels } }) {
+  const infrastructureRef = { apiGroup: apiVersion.split('/')[0], kind, name };
+  const machine = await api.create({
+    apiVersion: 'cluster.x-k8s.io/v1beta2',
+    kind: 'Machine',
+    metadata: { namespace, name, labels, finalizers: [MACHINE_FINALIZER] },
+    spec: { clusterName: labels['cluster.x-k8s.io/cluster-name'], infrastructureRef },
+  });
+  await api.delete(machine);
 }
 
 export function toggleListener(entry, port, isVpc, selector) {
@@ -130,7 +151,7 @@ export const CLUSTER_STEPS = {
         const distinct = withoutRepeats(entry.additionalListeners);
         const repeats = distinct.length === entry.additionalListeners.length;
         entry.additionalListeners = repeats ? [...distinct, ...distinct.slice(0, 1)] : distinct;
-        return distinct.length > 0 && (repeats ? 'repeats' : 'mended');
+        return distinct.length > 0 && (repeats ? 'repeats' : 'corrected');
       }),
   ],
   "take away the endpoint's listener, or change its protocol": [
@@ -149,7 +170,7 @@ export const CLUSTER_STEPS = {
   'add or remove a load balancer': [
     2,
     async (world) => {
-      const source = pickCluster(world, (it) => it.mode === 'own' && hasEntries(it));
+      const source = pickCluster(world, (it) => it.mode === 'own' && hasEntries(it) && !it.endpoint.dnsName);
       if (!source) return false;
       const entries = entriesOf(source.object);
       const name = `${source.object.metadata.name}-${world.random.pick(['a', 'b', 'b'])}`;
@@ -188,7 +209,7 @@ export const CLUSTER_STEPS = {
   'add a machine': [
     6,
     (world) => {
-      const source = pickCluster(world, ({ machines, ending }) => machines.length < MOST_MACHINES && !ending);
+      const source = pickCluster(world, ({ machines, deleting }) => machines.length < MOST_MACHINES && !deleting);
       return source && addMachine(world, source);
     },
   ],
@@ -197,6 +218,22 @@ export const CLUSTER_STEPS = {
     async (world) => {
       const machine = pickMachine(world);
       if (machine) await world.api.delete(machine);
+      return machine?.metadata.name;
+    },
+  ],
+  'drain a machine': [
+    2,
+    async (world) => {
+      const machine = pickMachine(world);
+      if (machine) await drain(world, machine);
+      return machine?.metadata.name;
+    },
+  ],
+  "take the pools out of a machine's spec": [
+    1,
+    async (world) => {
+      const machine = pickCluster(world)?.machines.find(({ spec }) => spec.loadBalancerPoolMembers);
+      if (machine) await world.api.patch(machine, { spec: { loadBalancerPoolMembers: null } });
       return machine?.metadata.name;
     },
   ],

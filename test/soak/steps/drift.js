@@ -1,20 +1,19 @@
 // What people, and IBM itself, do to the cloud behind the agent's back.
 import { poolBody } from '../../agent/support/ibm-cloud.js';
-import { annotation, isCluster } from '../model/sources.js';
-import { TRUE_ADDRESS } from './clusters.js';
+import { annotation, isCluster, TRUE_ADDRESS } from '../model/objects.js';
 
 const STRAY_PORT = 9100;
 
 /** A step on one load balancer of a source. `act` gets it with a pool and a listener of it, and says what it did. */
 const onLoadBalancer = (act, by) => (world) => {
-  const { random, witness } = world;
-  const all = witness
+  const { random, recorder } = world;
+  const all = recorder
     .cloud()
-    .load_balancers.filter(({ id }) => witness.owners.has(id) && (!by || witness.owners.get(id).by === by));
+    .load_balancers.filter(({ id }) => recorder.owners.has(id) && (!by || recorder.owners.get(id).by === by));
   const loadBalancer = random.pick(all);
   if (!loadBalancer) return false;
   const write = (method, path, body) =>
-    witness.write('hand', method, `/load_balancers/${loadBalancer.id}${path}`, body);
+    recorder.write('hand', method, `/load_balancers/${loadBalancer.id}${path}`, body);
   const done = act({
     ...world,
     loadBalancer,
@@ -26,11 +25,11 @@ const onLoadBalancer = (act, by) => (world) => {
 };
 
 /** Preferably one that a machine had, and that the agent has shown to have forgotten. */
-function strangerAddress({ witness, random, serial, loadBalancer }) {
-  const { key } = witness.owners.get(loadBalancer.id);
-  const { addresses, remembered } = witness.pastOf(key);
-  const stillRemembered = witness.sources().find((source) => source.key === key)?.sync?.spec.targets;
-  const inUse = witness.objects().map((it) => annotation(it, TRUE_ADDRESS));
+function strangerAddress({ recorder, random, serial, loadBalancer }) {
+  const { key } = recorder.owners.get(loadBalancer.id);
+  const { addresses, remembered } = recorder.historyOf(key);
+  const stillRemembered = recorder.sources().find((source) => source.key === key)?.sync?.spec.targets;
+  const inUse = recorder.objects().map((it) => annotation(it, TRUE_ADDRESS));
   const free = [...addresses].filter(
     (it) => /[13579]$/.test(it) && remembered.has(it) && stillRemembered?.includes(it) === false && !inUse.includes(it),
   );
@@ -69,8 +68,8 @@ export const DRIFT_STEPS = {
   'add a stray pool': [
     1,
     onLoadBalancer(
-      ({ write, witness, loadBalancer }) =>
-        !witness.owners.get(loadBalancer.id).slot.endsWith('-lb') && write('POST', '/pools', poolBody('stray'))?.name,
+      ({ write, recorder, loadBalancer }) =>
+        !recorder.owners.get(loadBalancer.id).slot.endsWith('-lb') && write('POST', '/pools', poolBody('stray'))?.name,
     ),
   ],
   'delete a listener': [
@@ -86,8 +85,8 @@ export const DRIFT_STEPS = {
   ],
   'point a listener at another pool': [
     1,
-    onLoadBalancer(({ write, listener, pool, witness, loadBalancer }) => {
-      // A stray listener that holds a wanted pool is a knot that only its maker may untie.
+    onLoadBalancer(({ write, listener, pool, recorder, loadBalancer }) => {
+      // The agent may not take a wanted pool away from a stray listener, so this step never gives it one.
       if (
         !listener ||
         !pool ||
@@ -95,9 +94,7 @@ export const DRIFT_STEPS = {
         !write('PATCH', `/listeners/${listener.id}`, { default_pool: { id: pool.id } })
       )
         return false;
-      const { key, slot } = witness.owners.get(loadBalancer.id);
-      // A control plane's pools are all of the agent's naming, so there it can always tell which is right.
-      witness.pastOf(key).repointed ||= slot !== 'main' || pool.name === 'stray';
+      recorder.historyOf(recorder.owners.get(loadBalancer.id).key).repointed = true;
       return `${listener.port} ${pool.name}`;
     }),
   ],
@@ -113,8 +110,8 @@ export const DRIFT_STEPS = {
   ],
   'add or delete a rule': [
     1,
-    onLoadBalancer(({ witness, random, loadBalancer }) => {
-      const [{ id, rules }] = loadBalancer.security_groups;
+    onLoadBalancer(({ recorder, random, loadBalancer }) => {
+      const { id, rules } = loadBalancer.security_groups.find(({ name }) => recorder.keyMarkedBy(name));
       const rule = random.chance(0.5) && random.pick(rules);
       const open = {
         direction: 'inbound',
@@ -125,8 +122,8 @@ export const DRIFT_STEPS = {
       };
       return (
         (rule
-          ? witness.write('hand', 'DELETE', `/security_groups/${id}/rules/${rule.id}`)
-          : witness.write('hand', 'POST', `/security_groups/${id}/rules`, open)) && (rule ? 'deleted' : 'added')
+          ? recorder.write('hand', 'DELETE', `/security_groups/${id}/rules/${rule.id}`)
+          : recorder.write('hand', 'POST', `/security_groups/${id}/rules`, open)) && (rule ? 'deleted' : 'added')
       );
     }, 'agent'),
   ],
@@ -135,42 +132,41 @@ export const DRIFT_STEPS = {
     onLoadBalancer(({ write, serial }) => write('PATCH', '', { name: `renamed-${serial()}` })?.name, 'agent'),
   ],
   'delete a load balancer': [1, onLoadBalancer(({ write }) => write('DELETE', '') && 'deleted', 'agent')],
-  'fault a member, or heal it': [
+  'stop a backend, or start it again': [
     3,
-    onLoadBalancer(({ pool, random, witness, faulted }) => {
+    onLoadBalancer(({ pool, random, recorder }) => {
       const member = random.pick(pool?.members ?? []);
       if (!member) return false;
-      const health = member.health === 'ok' ? 'faulted' : 'ok';
-      faulted.add(member.target);
-      witness.control((simulator) => simulator.setHealth(member.target, health));
-      return `${member.target} ${health}`;
+      const stops = !recorder.backends.stopped.has(member.target);
+      recorder.setStopped(member.target, stops);
+      return `${member.target} ${stops ? 'stops' : 'starts'}`;
     }),
   ],
   'hold a load balancer in maintenance or failure': [
     2,
-    onLoadBalancer(({ loadBalancer, random, witness, held }) => {
+    onLoadBalancer(({ loadBalancer, random, recorder, held }) => {
       if (loadBalancer.provisioning_status !== 'active') return false;
       const state = random.pick(['maintenance_pending', 'maintenance_pending', 'migrate_pending', 'failed']);
-      witness.control((simulator) => simulator.setState(loadBalancer.id, state));
+      recorder.control((simulator) => simulator.setState(loadBalancer.id, state));
       held.add(loadBalancer.id);
       return state;
     }),
   ],
   'take a name that an owned cluster wants or may want': [
     1,
-    ({ random, witness, squatters }) => {
-      const source = random.pick(witness.sources().filter(({ mode, object }) => mode === 'own' && isCluster(object)));
+    ({ random, recorder, nameTakers }) => {
+      const source = random.pick(recorder.sources().filter(({ mode, object }) => mode === 'own' && isCluster(object)));
       const name = source && `${source.object.metadata.name}-${random.pick(['a', 'b'])}`;
       const made =
         name &&
-        witness.write('hand', 'POST', '/load_balancers', {
+        recorder.write('hand', 'POST', '/load_balancers', {
           name,
           is_public: true,
           subnets: [{ id: 'sandbox-subnet-1' }],
         });
-      if (made) squatters.add(made.id);
+      if (made) nameTakers.add(made.id);
       return made?.name;
     },
   ],
-  'revoke all tokens': [1, ({ witness }) => (witness.simulator.revokeTokens(), 'revoked')],
+  'revoke all tokens': [1, ({ recorder }) => (recorder.simulator.revokeTokens(), 'revoked')],
 };

@@ -1,15 +1,19 @@
 // How sources come, go, move and lose what Kubernetes knew of them.
 import { capiCluster, FINALIZER, powerVs } from '../../agent/support/objects.js';
-import { annotation, FOR_MOVE, isDeleting, keyOf, RELEASED, RETAIN } from '../model/sources.js';
+import { annotation, FOR_MOVE, isDeleting, keyOf, RELEASED, RETAIN } from '../model/objects.js';
 import { createCluster, pickCluster } from './clusters.js';
-import { createControlPlane, createService } from './services.js';
+import { SECOND_NAMESPACE } from './second-namespace.js';
+import { createControlPlane, createSomeService } from './services.js';
 
-const pickSource = ({ random, witness }, test = () => true) => random.pick(witness.sources().filter(test));
-const liveNamespaces = ({ witness }) => witness.objects().filter((it) => it.kind === 'Namespace' && !isDeleting(it));
+const pickSource = ({ random, recorder }, test = () => true) => random.pick(recorder.sources().filter(test));
+const liveNamespaces = ({ recorder }) =>
+  recorder
+    .objects()
+    .filter((it) => it.kind === 'Namespace' && !isDeleting(it) && it.metadata.name !== SECOND_NAMESPACE);
 
 export async function createSource(world) {
-  const { random, witness, api, serial, mostSources } = world;
-  if (witness.sources().length >= mostSources) return false;
+  const { random, recorder, api, serial, mostSources } = world;
+  if (recorder.sources().length >= mostSources) return false;
   const shared = random.chance(0.6) && random.pick(liveNamespaces(world));
   const { metadata } =
     shared || (await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: `soak-${serial()}` } }));
@@ -18,8 +22,9 @@ export async function createSource(world) {
     createCluster,
     createCluster,
     createCluster,
-    createService,
-    createService,
+    createSomeService,
+    createSomeService,
+    createSomeService,
     createControlPlane,
   ])(world, metadata.name);
 }
@@ -31,19 +36,20 @@ export function copyOf({ apiVersion, kind, metadata: { namespace, name, labels, 
 
 /** There is one API server here, so the objects leave it first and arrive afterwards. */
 async function move(world) {
-  const { api, random, sleep, witness } = world;
+  const { api, random, sleep, recorder } = world;
   const chosen = pickCluster(
     world,
-    ({ ending, machines, object }) =>
-      !ending &&
+    ({ deleting, machines, object }) =>
+      !deleting &&
       !machines.some(isDeleting) &&
+      !recorder.objects().some(({ kind }) => kind === 'Machine') &&
       liveNamespaces(world).some(({ metadata }) => metadata.name === object.metadata.namespace),
   );
   if (!chosen) return false;
   world.note(`  moving ${chosen.key}`);
   const owner = await api.patch(capiCluster(chosen.object), { spec: { paused: true } });
   await sleep(random.pick([0, 5000]));
-  const { object, machines, sync } = witness.sources().find(({ key }) => key === chosen.key);
+  const { object, machines, sync } = recorder.sources().find(({ key }) => key === chosen.key);
   const objects = [owner, object, ...machines];
   for (const each of objects.toReversed()) {
     const dropped = Object.keys(each.metadata.annotations ?? {}).map((key) => [key, null]);
@@ -123,10 +129,10 @@ export const LIFECYCLE_STEPS = {
   "put another source's load balancer into a cluster's status": [
     1,
     async (world) => {
-      const { random, witness, api, schema } = world;
+      const { random, recorder, api, schema } = world;
       const source = pickCluster(world, ({ mode, object }) => mode === 'manage' && object.kind === 'IBMPowerVSCluster');
       const victim = random.pick(
-        witness.cloud().load_balancers.filter(({ id }) => witness.owners.get(id)?.by === 'agent'),
+        recorder.cloud().load_balancers.filter(({ id }) => recorder.owners.get(id)?.by === 'agent'),
       );
       if (!source || !victim) return false;
       await api.patchStatus(source.object, powerVs(schema).status([{ ...victim, name: source.loadBalancers[0].slot }]));

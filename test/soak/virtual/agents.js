@@ -1,14 +1,16 @@
-// The product's sync loop, one term as leader at a time, or two.
+// The product's controller, one term as leader at a time, or two.
 import { Registry } from 'prom-client';
-import { runSyncLoop } from '../../../src/agent/loop.ts';
+import { runController } from '../../../src/agent/controller.ts';
 import { AgentMetrics } from '../../../src/agent/metrics.ts';
+import { findOrphans } from '../../../src/agent/preview/orphans.ts';
+import { previewSource, readFleet } from '../../../src/agent/preview/preview.ts';
 import { IbmApi } from '../../../src/cloud/ibm/api.ts';
 import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
 import { watchInventory } from '../../../src/kube/inventory-cache.ts';
-import { KINDS } from '../../../src/model/kinds.ts';
-import { INSTALLATION } from '../model/sources.js';
+import { ENDPOINT_SLICE, KINDS } from '../../../src/model/kinds.ts';
+import { INSTALLATION } from '../model/objects.js';
+import { Connection } from './connection.js';
 import { kubeClient } from './kube-client.js';
-import { Link } from './link.js';
 import { connectCloud } from './transports.js';
 
 /** The product's defaults. */
@@ -18,7 +20,7 @@ const LEASE_MS = 15_000;
 const SETTINGS = {
   installation: INSTALLATION,
   writeNamespaces: ['*'],
-  home: { region: 'us-south', subnets: ['sandbox-subnet-1', 'sandbox-subnet-2'], resourceGroup: 'default' },
+  defaultNetwork: { region: 'us-south', subnets: ['sandbox-subnet-1', 'sandbox-subnet-2'], resourceGroup: 'default' },
 };
 /** What a bug in the agent throws, as opposed to a failed call. */
 const BUG = /is not a function|is not iterable|Cannot read properties|handler failed/;
@@ -26,69 +28,110 @@ const BUG = /is not a function|is not iterable|Cannot read properties|handler fa
 export class Agents {
   /** The oldest first. */
   leading = [];
+  /** The changes that the agents have logged as made, as `{key, loadBalancer, change}`. */
+  made = [];
   #started = 0;
+  #settings = SETTINGS;
+  #stopped = false;
 
-  constructor(stage) {
-    this.stage = stage;
-    stage.witness.twoLeaders = () => this.leading.length > 1;
+  constructor(rig) {
+    this.rig = rig;
+    rig.recorder.twoLeaders = () => this.leading.length > 1;
   }
 
   start() {
-    const { stage } = this;
+    const { rig } = this;
+    const { clock } = rig;
     const name = `agent${++this.#started}`;
     const term = new AbortController();
-    const link = new Link(stage, () => agent.kill());
+    const connection = new Connection(rig, () => agent.kill());
     const agent = {
       name,
-      link,
+      connection,
       /** As when it finds its Lease gone: calls under way run to their end. */
       resign: () => {
         this.leading = this.leading.filter((other) => other !== agent);
         term.abort();
       },
       kill: () => {
-        stage.note(`  ${name} dies`);
-        link.alive = false;
+        rig.note(`  ${name} dies`);
+        connection.alive = false;
         agent.resign();
-        setTimeout(() => this.leading.length === 0 && this.start(), LEASE_MS);
+        clock.setTimer(LEASE_MS, () => this.startUnlessLeading());
       },
     };
-    const log = this.#log(name, link);
-    const client = kubeClient(stage, link);
-    const metrics = new AgentMetrics(new Registry());
-    const { transport, endpoints } = connectCloud(stage, { link, name, leading: term.signal });
-    const driver = createIbmDriver(new IbmApi(transport, endpoints, SETTINGS.home.region, metrics.observer('ibm')));
-    const kinds = Object.values(KINDS).filter(({ plural, group }) => !group || stage.served[plural]);
-    const cache = watchInventory({ client, kinds, log, signal: term.signal });
-    runSyncLoop({
+    const log = this.#log(name, connection);
+    const { client, clouds, metrics } = this.#connect(name, connection, term.signal);
+    const kinds = [...Object.values(KINDS), ENDPOINT_SLICE].filter(({ plural, group }) => !group || rig.served[plural]);
+    const cache = watchInventory({ client, kinds, log, clock, signal: term.signal });
+    runController({
       client,
       cache,
-      clouds: () => driver,
-      settings: SETTINGS,
+      clouds,
+      clock,
+      settings: this.#settings,
       metrics,
       log,
       leading: term.signal,
       ...PACE,
-    }).catch((error) => stage.witness.violations.push(`The agent crashed: ${error.stack}`));
-    stage.note(`  ${name} leads`);
+    }).catch((error) => rig.recorder.violations.push(`The agent crashed: ${error.stack}`));
+    rig.note(`  ${name} leads`);
+    this.#stopped = false;
     this.leading.push(agent);
     return agent;
   }
 
-  #log(name, link, context) {
-    const { scan, note, witness } = this.stage;
+  startUnlessLeading() {
+    if (!this.#stopped && this.leading.length === 0) this.start();
+  }
+
+  /** No agent runs until the next `start`. */
+  stop() {
+    this.#stopped = true;
+    for (const agent of this.leading) agent.kill();
+  }
+
+  restartWith(settings) {
+    this.stop();
+    this.#settings = { ...SETTINGS, ...settings };
+    this.start();
+  }
+
+  /** What `lbwarden plan -A` finds. */
+  async plan() {
+    const { client, clouds } = this.#connect('plan', new Connection(this.rig), new AbortController().signal);
+    const fleet = await readFleet(client, { settings: this.#settings }, this.rig.clock.now());
+    return {
+      sources: await Promise.all(fleet.requests.map((request) => previewSource(fleet, clouds, request))),
+      orphans: await findOrphans(fleet, clouds, [{ cloud: 'ibm', region: SETTINGS.defaultNetwork.region }]),
+    };
+  }
+
+  #connect(name, connection, leading) {
+    const { rig } = this;
+    const metrics = new AgentMetrics(new Registry());
+    const { transport, endpoints } = connectCloud(rig, { connection, name, leading });
+    const api = new IbmApi(transport, endpoints, SETTINGS.defaultNetwork.region, metrics.observer('ibm'));
+    const driver = createIbmDriver(api, rig.clock);
+    return { client: kubeClient(rig, connection), clouds: () => driver, metrics };
+  }
+
+  #log(name, connection, context) {
+    const { scan, note, recorder } = this.rig;
     const line = (shown) => (fields, message) => {
       scan(fields);
+      if (message === 'cloud write')
+        this.made.push({ key: `${context.kind}/${context.namespace}/${context.name}`, ...fields });
       const text = `${name} logs: ${message} ${context?.name ?? ''} ${fields.error ?? ''}`;
-      if (BUG.test(text)) witness.violations.push(text);
-      if (shown && link.alive) note(`    ${text}`);
+      if (BUG.test(text)) recorder.violations.push(text);
+      if (shown && connection.alive) note(`    ${text}`);
     };
     return {
       debug: line(true),
       info: line(false),
       warn: line(true),
       error: line(true),
-      child: (fields) => this.#log(name, link, fields),
+      child: (fields) => this.#log(name, connection, fields),
     };
   }
 }

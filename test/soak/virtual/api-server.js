@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch from 'fast-json-patch';
 import { ApiError } from '../../../src/kube/client.ts';
-import { isDeleting, keyOf } from '../model/sources.js';
+import { systemClock } from '../../../src/runtime/clock.ts';
+import { isDeleting, keyOf } from '../model/objects.js';
 
 const copy = (value) => JSON.parse(JSON.stringify(value));
 const pluralOf = (kind) => `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
@@ -28,7 +29,8 @@ export class ApiServer {
   #objects = new Map();
   #nextNodePort = 30_000;
 
-  constructor(onStored) {
+  constructor(onStored, clock = systemClock) {
+    this.timestamp = () => new Date(clock.now()).toISOString();
     this.onStored = onStored;
   }
 
@@ -56,14 +58,14 @@ export class ApiServer {
     Object.assign(object.metadata, {
       uid: `uid-${this.events.length}`,
       generation: 1,
-      creationTimestamp: new Date().toISOString(),
+      creationTimestamp: this.timestamp(),
     });
     return this.#store('ADDED', this.#withDefaults(object));
   }
 
   update(ref, sent, subresource) {
     const stored = this.#existing(ref);
-    const { metadata, spec, status } = copy(sent);
+    const { metadata, status, ...content } = copy(sent);
     if ((metadata.resourceVersion ?? stored.metadata.resourceVersion) !== stored.metadata.resourceVersion)
       throw new ApiError(409, 'the object has been modified');
     if (isDeleting(stored) && metadata.finalizers?.some((it) => !stored.metadata.finalizers.includes(it)))
@@ -75,7 +77,7 @@ export class ApiServer {
         : this.#withDefaults(
             {
               ...stored,
-              spec,
+              ...content,
               metadata: { ...metadata, uid, creationTimestamp, deletionTimestamp, resourceVersion, generation },
             },
             stored,
@@ -105,7 +107,7 @@ export class ApiServer {
     else
       this.#store('MODIFIED', {
         ...stored,
-        metadata: { ...stored.metadata, deletionTimestamp: new Date().toISOString() },
+        metadata: { ...stored.metadata, deletionTimestamp: this.timestamp() },
       });
   }
 
@@ -117,11 +119,13 @@ export class ApiServer {
 
   #withDefaults(object, stored) {
     if (object.kind !== 'Service') return object;
-    const { type, ports } = object.spec;
+    const { type, ports, externalTrafficPolicy } = object.spec;
+    const isLocal = type === 'LoadBalancer' && externalTrafficPolicy === 'Local';
     const nodePort = ({ name, nodePort: asked }) =>
       asked ?? stored?.spec.ports.find((it) => it.name === name)?.nodePort ?? this.#nextNodePort++;
     const spec = {
       ...object.spec,
+      healthCheckNodePort: isLocal ? (stored?.spec.healthCheckNodePort ?? this.#nextNodePort++) : undefined,
       ports: ports.map((it) => ({
         protocol: 'TCP',
         targetPort: it.port,

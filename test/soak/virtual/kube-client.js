@@ -1,29 +1,28 @@
 // The agent's KubeClient on the in-memory API server, with the faults of the moment.
 import { ApiError } from '../../../src/kube/client.ts';
-import { judgeKubernetesWrite } from '../oracle/kubernetes-writes.js';
-import { sleep } from './clock.js';
+import { checkKubernetesWrite } from '../oracle/kubernetes-writes.js';
 
 /** That of the real client. */
 const TIMEOUT_MS = 30_000;
 
 /** `served` has the apiVersion of each custom kind, by plural. */
-export function kubeClient({ server, weather, random, witness, served, scan, note }, link) {
+export function kubeClient({ server, injected, random, recorder, served, scan, note, clock }, connection) {
   const call = (effect, write = false) =>
-    link.call({ write, timeoutMs: TIMEOUT_MS }, (since) => {
-      if (Date.now() < weather.downUntil) throw new Error('connection refused');
-      if (random.chance(weather.kubernetesError)) throw new ApiError(random.pick([429, 500, 503]), 'try again');
+    connection.call({ write, timeoutMs: TIMEOUT_MS }, ({ since }) => {
+      if (clock.now() < injected.downUntil) throw new Error('connection refused');
+      if (random.chance(injected.kubernetesError)) throw new ApiError(random.pick([429, 500, 503]), 'try again');
       const result = effect(since);
-      if (write && random.chance(weather.kubernetesError)) throw new Error('connection reset');
+      if (write && random.chance(injected.kubernetesError)) throw new Error('connection reset');
       return result;
     });
   const write = (ref, sent, effect) =>
     call((since) => {
-      witness.agentWrites.kubernetes++;
+      recorder.agentWrites.kubernetes++;
       scan(sent);
       note(`    agent writes ${ref.plural} ${ref.name ?? sent.metadata.name ?? sent.reason}`);
       const before = server.get(ref);
       const after = effect();
-      if (after !== before) witness.violations.push(...judgeKubernetesWrite({ before, after, since }, witness));
+      if (after !== before) recorder.violations.push(...checkKubernetesWrite({ before, after, since }, recorder));
       return after;
     }, true);
 
@@ -32,7 +31,7 @@ export function kubeClient({ server, weather, random, witness, served, scan, not
     await call(() => {
       if (position < server.compacted) throw new ApiError(410, 'too old resource version');
     });
-    const { restarts } = weather;
+    const { restarts } = injected;
     let wake;
     const listener = (changed = plural) => changed === plural && wake?.();
     server.listeners.add(listener);
@@ -41,9 +40,9 @@ export function kubeClient({ server, weather, random, witness, served, scan, not
         const end = server.events.length;
         const events = server.events.slice(position, end).filter((event) => event.plural === plural);
         position = end;
-        if (events.length === 0 && weather.restarts === restarts) await new Promise((resolve) => (wake = resolve));
-        else await sleep(Math.max(10, (weather.lagUntil[plural] ?? 0) - Date.now()));
-        if (weather.restarts !== restarts || !link.alive) throw new Error('the watch broke');
+        if (events.length === 0 && injected.restarts === restarts) await new Promise((resolve) => (wake = resolve));
+        else await clock.sleep(Math.max(10, (injected.lagUntil[plural] ?? 0) - clock.now()));
+        if (injected.restarts !== restarts || !connection.alive) throw new Error('the watch broke');
         yield* events;
       }
     } finally {

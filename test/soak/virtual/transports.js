@@ -70,15 +70,20 @@ function plainTransport(wire, leading) {
 }
 
 /** With `throughSdk`, it is the product's own transport, with the SDK's token logic. */
-export function connectCloud({ witness, throughSdk }, { link, name, leading }) {
+export function connectCloud({ recorder, throughSdk, injected }, { connection, name, leading }) {
   async function wire(request) {
-    if (link.alive && leading.aborted && request.method !== 'GET' && request.path.startsWith('/v1/'))
-      witness.violations.push(`${name} writes after it lost the Lease: ${request.method} ${request.path}`);
-    const reply = await link.call(
-      { write: request.method !== 'GET', timeoutMs: TIMEOUT_MS, label: `${request.method} ${request.path}` },
-      (since) => {
-        const answer = witness.agentCall(request, since);
-        witness.review();
+    if (connection.alive && leading.aborted && request.method !== 'GET' && request.path.startsWith('/v1/'))
+      recorder.violations.push(`${name} writes after it lost the Lease: ${request.method} ${request.path}`);
+    const reply = await connection.call(
+      {
+        write: request.method !== 'GET',
+        timeoutMs: TIMEOUT_MS,
+        label: `${request.method} ${request.path}`,
+        latencyMs: injected.cloudLatencyMs,
+      },
+      (arrival) => {
+        const answer = recorder.agentCall(request, { ...arrival, writer: name });
+        recorder.review();
         return answer;
       },
     );

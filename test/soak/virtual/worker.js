@@ -1,4 +1,4 @@
-// Runs the seeds that its parent sends, as the virtual clock takes over a whole process.
+// Runs the seeds that its parent sends, so that a run uses every core.
 import { runSeed } from './run-seed.js';
 
 process.on('message', async (seed) => process.send(await runSeed(seed)));

@@ -1,41 +1,8 @@
-// Races that random steps seldom bring about, each played by script. The oracle and the end of the run are the same.
+// Races that random steps seldom bring about, each played by script.
 import { capiCluster, CONTROL_PLANE, MANAGE, OWN, powerVs, role, vpc } from '../../agent/support/objects.js';
-import { playControllers } from '../controllers.js';
 import { hostedControlPlane, publishedServices } from '../model/hosted.js';
-import { TRUE_ADDRESS } from '../steps/clusters.js';
-import { addNode, createService } from '../steps/services.js';
-
-const NAMESPACE = 'soak-1';
-/** Time for a creation, a resync and a few writes. */
-const AMPLE_MS = 900_000;
-
-const find = ({ witness }, name) => witness.cloud().load_balancers.find((it) => it.name.includes(name));
-const byName = (items, name) => items.find((it) => it.name === name);
-
-async function settled(world) {
-  for (let waited = 0; waited < AMPLE_MS; waited += 30_000) {
-    await playControllers(world, true);
-    await world.sleep(30_000);
-  }
-}
-
-async function cluster(world, infra, labels = []) {
-  await world.api.create(capiCluster(infra));
-  await world.api.create(infra);
-  for (const [index, each] of labels.entries()) {
-    const address = `192.168.0.${index + 1}`;
-    const machine = (infra.kind === 'IBMVPCCluster' ? vpc : powerVs(world.schema)).machine(
-      infra,
-      `m${index}`,
-      address,
-      each,
-    );
-    machine.metadata.annotations = { [TRUE_ADDRESS]: address };
-    await world.api.create(machine);
-  }
-  await settled(world);
-  return infra;
-}
+import { createService } from '../steps/services.js';
+import { AMPLE_MS, byName, cluster, find, NAMESPACE, settled, until } from './script.js';
 
 /** An owned cluster whose second load balancer has left the spec, and stays for its machine's sake. */
 async function withSurplus(world) {
@@ -44,30 +11,22 @@ async function withSurplus(world) {
   const infra = await cluster(world, shape.cluster(NAMESPACE, 'c', entries, OWN), [CONTROL_PLANE]);
   await world.api.patch(infra, shape.withEntries(entries.slice(0, 1)));
   await settled(world);
-  return world.witness.sources()[0];
+  return world.recorder.sources()[0];
 }
 
-async function until({ sleep }, holds) {
-  const deadline = Date.now() + AMPLE_MS;
-  while (!holds()) {
-    if (Date.now() > deadline) throw new Error(`Never came to ${holds}`);
-    await sleep(1000);
-  }
-}
-
-export const CASES = {
-  async 'a create call that arrives late, while its source is deleted, leaks nothing'(world, { weather }) {
-    weather.held.push(
+export const RACES = {
+  async 'a create call that arrives late, while its source is deleted, leaks nothing'(world, { injected }) {
+    injected.held.push(
       { call: /^POST .*load_balancers\?/, ms: 120_000 },
       { call: /^DELETE .*security_groups/, ms: 60_000 },
     );
     await createService(world, NAMESPACE);
     await world.sleep(10_000);
-    await world.api.delete(world.witness.sources()[0].object);
+    await world.api.delete(world.recorder.sources()[0].object);
   },
 
-  async 'a leader that loses its Lease between the two calls of a creation stops there'(world, { weather }, agents) {
-    weather.held.push({ call: /^POST .*security_groups\?/, ms: 60_000 });
+  async 'a leader that loses its Lease between the two calls of a creation stops there'(world, { injected }, agents) {
+    injected.held.push({ call: /^POST .*security_groups\?/, ms: 60_000 });
     await createService(world, NAMESPACE);
     await world.sleep(10_000);
     agents.leading[0].resign();
@@ -83,26 +42,26 @@ export const CASES = {
 
   async 'its security group goes when somebody else deletes it'(world) {
     await withSurplus(world);
-    world.witness.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-b').id}`);
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-b').id}`);
   },
 
-  async 'a leftover stays during a pause that the cache has not seen'(world, { weather }) {
+  async 'a leftover stays during a pause that the cache has not seen'(world, { injected }) {
     const { object, machines } = await withSurplus(world);
     await world.api.delete(machines[0]);
     await until(world, () => find(world, 'c-b').provisioning_status === 'delete_pending');
-    weather.lagUntil.clusters = Date.now() + AMPLE_MS;
+    injected.lagUntil.clusters = world.clock.now() + AMPLE_MS;
     await world.api.patch(capiCluster(object), { spec: { paused: true } });
   },
 
-  async 'a member stays whose machine qualifies again, though the cache has not seen that'(world, { weather }) {
+  async 'a member stays whose machine qualifies again, though the cache has not seen that'(world, { injected }) {
     await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN), [CONTROL_PLANE, CONTROL_PLANE]);
-    const [machine] = world.witness.sources()[0].machines;
+    const [machine] = world.recorder.sources()[0].machines;
     const { id } = find(world, 'c-a');
-    world.witness.control((simulator) => simulator.setState(id, 'maintenance_pending'));
+    world.recorder.control((simulator) => simulator.setState(id, 'maintenance_pending'));
     world.held.add(id);
     await world.api.patch(machine, { metadata: { labels: { 'cluster.x-k8s.io/control-plane': null } } });
     await world.sleep(10_000);
-    weather.lagUntil.ibmvpcmachines = Date.now() + AMPLE_MS;
+    injected.lagUntil.ibmvpcmachines = world.clock.now() + AMPLE_MS;
     await world.api.patch(machine, { metadata: { labels: CONTROL_PLANE } });
     await world.sleep(10_000);
   },
@@ -110,7 +69,7 @@ export const CASES = {
   async 'a pool that a machine names outlives its listener'(world) {
     const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443, 8443])], OWN), [{}]);
     const loadBalancerPoolMembers = [{ loadBalancer: { name: 'c-a' }, pool: { name: 'p8443' }, port: 8443 }];
-    await world.api.patch(world.witness.sources()[0].machines[0], { spec: { loadBalancerPoolMembers } });
+    await world.api.patch(world.recorder.sources()[0].machines[0], { spec: { loadBalancerPoolMembers } });
     await world.api.patch(infra, vpc.withEntries([vpc.entry('c-a', [6443])]));
   },
 
@@ -138,7 +97,8 @@ export const CASES = {
     await cluster(world, vpc.cluster(NAMESPACE, 'c', [entry], OWN), [{ role: 'infra' }]);
     const { id, listeners, pools } = find(world, 'c-a');
     const point = (listener, pool) =>
-      world.witness.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listener.id}`, { default_pool: pool });
+      world.recorder.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listener.id}`, { default_pool: pool });
+    world.recorder.historyOf('IBMVPCCluster/soak-1/c').repointed = true;
     await until(world, () => point(listeners[1], null));
     await until(world, () => point(listeners[0], { id: byName(pools, 'p8443').id }));
   },
@@ -149,16 +109,11 @@ export const CASES = {
     await settled(world);
     const { id, listeners, pools } = find(world, 'heron');
     const [member] = byName(pools, 'kube-apiserver').members;
-    world.witness.control((simulator) => simulator.setHealth(member.id, 'faulted'));
+    world.recorder.control((simulator) => simulator.setHealth(member.id, 'faulted'));
+    world.recorder.historyOf('HostedControlPlane/soak-1/heron').repointed = true;
     const body = { default_pool: { id: byName(pools, 'ignition-server').id } };
     await until(world, () =>
-      world.witness.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listeners[0].id}`, body),
+      world.recorder.write('hand', 'PATCH', `/load_balancers/${id}/listeners/${listeners[0].id}`, body),
     );
   },
 };
-
-export async function playCase(name, world, ...machinery) {
-  await addNode(world);
-  await CASES[name](world, ...machinery);
-  await settled(world);
-}

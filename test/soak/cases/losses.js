@@ -1,0 +1,70 @@
+// Load balancers that must not be deleted, and ones that must not be left running in silence.
+import assert from 'node:assert/strict';
+import { CONTROL_PLANE, MANAGE, OWN, vpc } from '../../agent/support/objects.js';
+import { hostedControlPlane, publishedServices } from '../model/hosted.js';
+import { HOSTED_CLUSTER, RETAIN } from '../model/objects.js';
+import { createService } from '../steps/services.js';
+import { annotate, cluster, condition, find, NAMESPACE, settled, sourceFor } from './script.js';
+
+/** A control plane whose switch and deletion policy are on its HostedCluster alone. */
+async function retainedControlPlane(world) {
+  const controlPlane = hostedControlPlane('soak-heron', 'heron');
+  const metadata = { namespace: 'soak', name: 'heron', annotations: { ...MANAGE, [RETAIN]: 'retain' } };
+  const hostedCluster = await world.api.create({ ...controlPlane, kind: 'HostedCluster', metadata });
+  controlPlane.metadata.annotations = { [HOSTED_CLUSTER]: 'soak/heron' };
+  for (const object of [...publishedServices('soak-heron', 'NodePort'), controlPlane]) await world.api.create(object);
+  await settled(world);
+  assert.ok(find(world, 'heron'), 'It got no load balancer');
+  return { hostedCluster, controlPlane };
+}
+
+export const LOSSES = {
+  async 'deletion-policy: retain on a HostedCluster keeps the load balancer'(world) {
+    const { controlPlane } = await retainedControlPlane(world);
+    await world.api.delete(controlPlane);
+    await settled(world);
+    assert.ok(find(world, 'heron'), 'The load balancer was deleted');
+  },
+
+  async 'it does so too when the HostedCluster goes before its control plane'(world) {
+    const { hostedCluster, controlPlane } = await retainedControlPlane(world);
+    await annotate(world, controlPlane, MANAGE);
+    await world.api.delete(controlPlane);
+    await world.api.delete(hostedCluster);
+    world.recorder.historyOf('HostedControlPlane/soak-heron/heron').retained = true;
+    await settled(world);
+    assert.ok(find(world, 'heron'), 'The load balancer was deleted');
+    world.recorder.historyOf('HostedControlPlane/soak-heron/heron').retained = true;
+  },
+
+  async 'an owned cluster that is deleted within moments of its creation leaks nothing'(world) {
+    for (let delay = 0; delay <= 1500; delay += 60) {
+      const infra = await world.api.create(
+        vpc.cluster(NAMESPACE, `c${delay}`, [vpc.entry(`c${delay}-a`, [6443])], OWN),
+      );
+      await world.sleep(delay);
+      await world.api.delete(infra);
+    }
+    await settled(world);
+    assert.deepEqual(world.recorder.cloud().load_balancers, []);
+  },
+
+  async 'with a mistyped installation, a deleted Service keeps its finalizer and says why'(world, _, agents) {
+    const web = await createService(world, NAMESPACE, { name: 'web' });
+    await settled(world);
+    agents.restartWith({ installation: 'sock' });
+    await world.api.delete(web);
+    await settled(world);
+    assert.ok(sourceFor(world, web), 'The Service is gone, and its load balancer still runs');
+    assert.match(condition(world, web, 'Synced').message, /installation/);
+    agents.restartWith({});
+  },
+
+  async 'a cluster whose managed-by was removed still counts as the source of its load balancer'(world, _, agents) {
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN), [CONTROL_PLANE]);
+    await annotate(world, infra, { 'cluster.x-k8s.io/managed-by': null });
+    await world.sleep(60_000);
+    assert.deepEqual((await agents.plan()).orphans, []);
+    await annotate(world, infra, OWN);
+  },
+};

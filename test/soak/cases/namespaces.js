@@ -1,0 +1,156 @@
+// What a second namespace can write. No webhook runs here, so the agent has to hold by itself.
+import assert from 'node:assert/strict';
+import { CONTROL_PLANE, OWN, powerVs, vpc } from '../../agent/support/objects.js';
+import { FAR_SUBNET } from '../model/network.js';
+import { addressOf, GROUPS, SUBNETS } from '../model/objects.js';
+import { addNode } from '../steps/nodes.js';
+import { claimAsRival, createRival, RIVAL_ADDRESS, SECOND_NAMESPACE } from '../steps/second-namespace.js';
+import { createService, servicePort } from '../steps/services.js';
+import {
+  addMachine,
+  annotate,
+  cluster,
+  condition,
+  countWrites,
+  find,
+  LOCK_MS,
+  NAMESPACE,
+  routesOf,
+  settled,
+  sourceFor,
+  targetsOf,
+  until,
+} from './script.js';
+
+const ranges = (count) => Array.from({ length: count }, (_, index) => `100.${64 + (index >> 8)}.${index % 256}.0/24`);
+const ports = (count) => Array.from({ length: count }, (_, index) => servicePort(8001 + index));
+const refusedCalls = ({ recorder }) => recorder.simulator.requests().filter(({ status }) => status === 400).length;
+const statusText = (world, object) => JSON.stringify(sourceFor(world, object).sync.status);
+
+/** A new Node has to join the Service's pool with the next write. */
+async function assertMembersSync(world, name) {
+  const address = addressOf(await addNode(world));
+  await until(world, () => targetsOf(world, name).includes(address), LOCK_MS);
+}
+
+export const NAMESPACES = {
+  async "a Service that names another's security group is never taken for that one's load balancer"(world) {
+    const first = await createService(world, NAMESPACE, { name: 'first' });
+    const second = await createService(world, SECOND_NAMESPACE, { name: 'later' });
+    await settled(world);
+    const { id } = find(world, 'later');
+    await annotate(world, second, { [GROUPS]: find(world, 'first').security_groups[0].name });
+    await settled(world);
+    for (const step of [
+      () => world.api.delete(first),
+      () => createService(world, NAMESPACE, { name: 'first' }),
+      () => world.api.delete(first),
+    ]) {
+      await step();
+      await settled(world);
+    }
+    assert.equal(find(world, 'later')?.id, id, "The second Service's load balancer is gone");
+  },
+
+  async "a load balancer that was given another's mark by hand is never taken for that one's"(world) {
+    const first = await createService(world, NAMESPACE, { name: 'first' });
+    await createService(world, SECOND_NAMESPACE, { name: 'later' });
+    await settled(world);
+    const [{ id }, [mark]] = [find(world, 'later'), find(world, 'first').security_groups];
+    world.recorder.write('hand', 'PUT', `/security_groups/${mark.id}/targets/${id}`);
+    world.recorder.control((simulator) => simulator.setState(id, 'maintenance_pending'));
+    await world.api.delete(first);
+    await world.sleep(10 * LOCK_MS);
+    await createService(world, NAMESPACE, { name: 'first' });
+    await world.sleep(10 * LOCK_MS);
+    assert.ok(find(world, 'first'), 'The Service got no load balancer of its own');
+    world.recorder.control((simulator) => simulator.setState(id, 'active'));
+    world.recorder.write('hand', 'DELETE', `/security_groups/${mark.id}/targets/${id}`);
+  },
+
+  async "an older managed cluster that refers to an observed cluster's load balancer gets no member into it"(world) {
+    await createRival(world);
+    await world.sleep(LOCK_MS);
+    await cluster(world, powerVs(world.schema).cluster(NAMESPACE, 'c', [{ name: 'c-a' }]), [CONTROL_PLANE]);
+    await claimAsRival(world, find(world, 'c-a'));
+    await settled(world);
+    assert.ok(!targetsOf(world, 'c-a').includes(RIVAL_ADDRESS), "The rival's machine is in the API pool");
+  },
+
+  async 'vpc-subnets puts no load balancer into another VPC'(world) {
+    const far = await createService(world, SECOND_NAMESPACE, { name: 'web', annotations: { [SUBNETS]: FAR_SUBNET } });
+    await settled(world);
+    assert.equal(find(world, 'web'), undefined, 'It was created');
+    assert.match(condition(world, far, 'Synced').message, /far-subnet/);
+  },
+
+  async 'a subnet of the same name in another VPC stops no sync'(world, _, agents) {
+    world.recorder.simulator.addSubnet({ id: 'edge-here', name: 'edge' });
+    await createService(world, NAMESPACE, { name: 'web', annotations: { [SUBNETS]: 'edge' } });
+    await settled(world);
+    for (const name of ['edge', 'sandbox-subnet-1'])
+      world.recorder.simulator.addSubnet({ id: `${name}-there`, name, vpc: 'far-vpc' });
+    agents.leading[0].kill();
+    await settled(world);
+    await assertMembersSync(world, 'web');
+  },
+
+  async 'a subnet that cannot be found holds back no member'(world) {
+    const web = await createService(world, NAMESPACE, { name: 'web' });
+    await settled(world);
+    await annotate(world, web, { [SUBNETS]: 'mistyped' });
+    await assertMembersSync(world, 'web');
+  },
+
+  async 'a zone that gains a second subnet holds back no member'(world, _, agents) {
+    const infra = await cluster(world, vpc.single(NAMESPACE, 'c', OWN), [CONTROL_PLANE]);
+    world.recorder.simulator.addSubnet({ name: 'second-in-zone', zone: infra.spec.zone });
+    agents.leading[0].kill();
+    await settled(world);
+    const address = addressOf(await addMachine(world, infra, CONTROL_PLANE));
+    await until(world, () => targetsOf(world, 'c-lb').includes(address), LOCK_MS);
+  },
+
+  async '100 ports with 20,000 source ranges are refused with no write, and the status names the limit'(world) {
+    const writes = countWrites(world);
+    const huge = await createService(world, SECOND_NAMESPACE, {
+      name: 'huge',
+      ports: ports(100),
+      loadBalancerSourceRanges: ranges(20_000),
+    });
+    await world.sleep(LOCK_MS);
+    assert.equal(writes(), 0);
+    assert.match(condition(world, huge, 'Synced').message, /1,?000/);
+    await world.api.delete(huge);
+  },
+
+  async '16 Services with 1,000 source ranges delay no other namespace, and stop at the first refusal'(world) {
+    const greedy = [];
+    for (let index = 0; index < 16; index++)
+      greedy.push(await createService(world, SECOND_NAMESPACE, { name: `greedy-${index}` }));
+    await settled(world, 5 * LOCK_MS);
+    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(1000) } });
+    await world.sleep(1000);
+    await createService(world, NAMESPACE, { name: 'web' });
+    await until(world, () => find(world, 'web'), 10_000);
+    await world.sleep(15 * LOCK_MS);
+    assert.ok(refusedCalls(world) <= 16 * 10, `${refusedCalls(world)} calls were refused`);
+    for (const each of greedy) await world.api.delete(each);
+  },
+
+  async 'past the rule quota no port is left without a rule in silence'(world) {
+    world.recorder.simulator.configure({ quotas: { securityGroupRules: 25 } });
+    const web = await createService(world, NAMESPACE, {
+      name: 'web',
+      ports: ports(1),
+      loadBalancerSourceRanges: ranges(20),
+    });
+    await settled(world);
+    await world.api.patch(web, { spec: { ports: ports(2) } });
+    await settled(world);
+    assert.equal(routesOf(world, 'web')[0].source_ranges.length, 20, 'The first port lost rules');
+    assert.equal(condition(world, web, 'Synced').status, 'False');
+    assert.match(statusText(world, web), /quota/);
+    await world.api.patch(web, { spec: { loadBalancerSourceRanges: ranges(5) } });
+  },
+};

@@ -1,0 +1,82 @@
+// What `lbwarden plan` prints is what the agent then does.
+import { stopFaults, takeSteps, Violation, wait, waitUntilNone } from '../scenario.js';
+
+const STEPS = 12;
+/** By then nothing changes by the passing of time alone, such as the grace period of a NotReady Node. */
+const STILL_MS = 330_000;
+/** Time for the other controllers to finish what the steps began. */
+const CONTROLLERS_MS = 240_000;
+
+/** `from` without one occurrence of each of `others`. */
+function without(from, others) {
+  return others.reduce((rest, text) => rest.toSpliced(rest.indexOf(text), Number(rest.includes(text))), from);
+}
+
+/**
+ * The agent plans again after each write, and a change of health may then reorder what is left. The later stages of a
+ * plan assume that every new member turns healthy, so they count only where that came true.
+ */
+function loadBalancerDifferences({ name, changes }, made, allHealthy) {
+  const texts = (list) => list.map(({ description }) => description);
+  const done = made.filter(({ loadBalancer }) => loadBalancer === name).map(({ change }) => change);
+  const promised = texts(changes.filter(({ stage }) => allHealthy || stage === 1));
+  const agrees =
+    done[0] === changes[0]?.description && without(promised, done).length + without(done, texts(changes)).length === 0;
+  return agrees ? [] : [`${name}:\n  plan printed: ${texts(changes).join('; ')}\n  the agent made: ${done.join('; ')}`];
+}
+
+function differences({ held, loadBalancers, leftovers }, made, routes) {
+  if (held.length > 0 && made.length === 0) return [];
+  const isHealthy = (name) =>
+    routes.every((it) => it.name !== name || it.members.every(({ health }) => health === 'ok'));
+  const unplanned = made.filter(
+    ({ action, loadBalancer }) =>
+      action !== 'delete-leftover' && !loadBalancers.some(({ name }) => name === loadBalancer),
+  );
+  return [
+    ...loadBalancers.flatMap((it) => loadBalancerDifferences(it, made, isHealthy(it.name))),
+    ...unplanned.map(({ change, loadBalancer }) => `plan did not list ${loadBalancer}: ${change}`),
+    ...without(
+      leftovers,
+      made.map(({ change }) => change),
+    ).map((text) => `the agent did not ${text}`),
+  ];
+}
+
+/** Takes steps while no agent runs, and plans. Then an agent starts, with no other controller at work. */
+export async function expectPlanCarriedOut(world, agents, mostMs) {
+  const { recorder, clock } = world;
+  const locked = () => recorder.cloud().load_balancers.filter(({ provisioning_status: state }) => state !== 'active');
+  agents.stop();
+  await takeSteps(world, {}, (count) => count < STEPS);
+  await stopFaults(world);
+  await wait(world, CONTROLLERS_MS, true);
+  await world.sleep(STILL_MS);
+
+  const writesBefore = JSON.stringify(recorder.agentWrites);
+  const { sources } = await agents.plan();
+  if (JSON.stringify(recorder.agentWrites) !== writesBefore) throw new Violation('plan writes');
+  world.planned = sources.flatMap(({ loadBalancers }) => loadBalancers.flatMap(({ changes }) => changes)).length;
+  world.note(`plan prints ${world.planned} changes`);
+
+  agents.made.length = 0;
+  agents.start();
+  let [busyAt, writes] = [clock.now(), recorder.agentWrites.cloud];
+  const unfinished = () => {
+    if (locked().length > 0 || writes !== recorder.agentWrites.cloud)
+      [busyAt, writes] = [clock.now(), recorder.agentWrites.cloud];
+    // A new leader leaves drift that it has not seen to the resync.
+    return clock.now() - busyAt < STILL_MS ? ['The agent keeps writing'] : [];
+  };
+  await waitUntilNone(world, unfinished, { mostMs, what: 'It does not come to rest' });
+
+  const found = sources.flatMap((source) => {
+    const key = `${source.kind}/${source.namespace}/${source.name}`;
+    return differences(
+      source,
+      agents.made.filter((it) => it.key === key),
+      recorder.simulator.traffic(),
+    ).map((text) => `${key} ${text}`);
+  });
+  if (found.length > 0) throw new Violation(`The agent does not do what plan printed:\n${found.join('\n')}`);
+}
