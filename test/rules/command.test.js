@@ -40,6 +40,20 @@ t.test('it lists and explains custom rules and overrides', async (t) => {
   t.match(rules('private-in-prod', ...POLICY).stdout, /!loadBalancer\.public.*Scope: +namespace=prod-\*/s);
 });
 
+t.test('a violation reaches every report format, with its line', async (t) => {
+  const audit = (format) => node('dist/lbwarden.js', 'audit', 'examples/demo/open-ssh.yaml', ...POLICY, '-o', format);
+  const rule = 'ssh-to-bootstrap-only';
+  const found = JSON.parse(audit('json').stdout).findings.filter((it) => it.rule === rule);
+  t.match(found, [
+    { kind: 'Service', field: 'spec.ports[0]', line: 10 },
+    { kind: 'AWSCluster', field: 'spec.controlPlaneLoadBalancer.additionalListeners[0]', line: 21 },
+  ]);
+  const [{ tool, results }] = JSON.parse(audit('sarif').stdout).runs;
+  t.equal(tool.driver.rules[results.find(({ ruleId }) => ruleId === rule).ruleIndex].id, rule);
+  for (const format of ['text', 'junit', 'openreports', 'html'])
+    t.match(audit(format), { status: 1, stdout: rule }, format);
+});
+
 t.test('every example rule has cases that pass and cases that fail', async (t) => {
   const { status, stdout } = rules(...POLICY, '--test', 'examples/policies', '-o', 'json');
   t.equal(status, 0, stdout);

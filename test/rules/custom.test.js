@@ -112,6 +112,9 @@ t.test('a rule without a result is reported once, and never denies', async (t) =
   t.same(results(policyWith('size(listener.backends) > 0 || listener.port > 0'), twoPorts), [], 'it is not needed');
   t.same(results(policyWith("source.labels.a == 'b' && listener.port == 80"), twoPorts), ['unevaluated', 'error']);
 
+  const hosted = { object: make.controlPlane({}, make.MANAGE), given: [make.node('ibm://a')] };
+  t.same(results(policyWith('size(listener.backends) > 0'), hosted), ['unevaluated'], 'it has no node port yet');
+
   const only443 = policyWith('listener.port == 443');
   const powerVs = make.union([make.lb('a')]);
   const withPort = (apiServerPort) => [make.cluster('IBMPowerVSCluster', { clusterNetwork: { apiServerPort } })];

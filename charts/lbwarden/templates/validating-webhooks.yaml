@@ -92,7 +92,7 @@ webhooks:
       - {apiGroups: [""], apiVersions: [v1], resources: [services], operations: [CREATE, UPDATE], scope: Namespaced}
     {{- $anywhere | nindent 4 }}
       {{- include "lbwarden.changed" . | nindent 6 }}
-      {{- if .Values.policy.customRules }}
+      {{- if (.Values.policy).customRules }}
       # Custom rules apply to every Service that lbwarden or IBM's controller serves, with or without annotations.
       - name: ibm-load-balancer
         expression: >-

@@ -9,7 +9,7 @@ args:
   - --port={{ .Values.webhook.port }}
   - --shutdown-delay-seconds={{ .Values.webhook.shutdownDelaySeconds }}
   - --webhook-configuration={{ $name }}
-{{- if and .Values.policy.customRules .Values.agent.ibm.subnets }}
+{{- if and (.Values.policy).customRules .Values.agent.ibm.subnets }}
   # Custom rules see the name and subnets that the agent will give a load balancer.
   - {{ printf "--installation=%s" .Values.installation | quote }}
   - {{ printf "--ibm-subnets=%s" (join "," .Values.agent.ibm.subnets) | quote }}

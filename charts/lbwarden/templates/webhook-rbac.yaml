@@ -4,7 +4,7 @@ metadata:
   {{- include "lbwarden.clusterMetadata" (list . "webhook") | nindent 2 }}
 rules:
   {{- include "lbwarden.readUpstream" . | nindent 2 }}
-  {{- if contains "backends" (toJson .Values.policy.customRules) }}
+  {{- if contains "backends" (toJson (.Values.policy).customRules) }}
   # A custom rule reads `backends`, which for a Service or a control plane are nodes.
   - apiGroups: [""]
     resources: [nodes]

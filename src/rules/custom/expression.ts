@@ -16,10 +16,12 @@ import {
 
 /** The instructions of a compiled pattern. Matching takes at worst this many steps for each character. */
 const MAX_PATTERN_SIZE = 2000;
+/** Matching seldom runs more than a few instructions for each character, so the worst case is charged at a discount. */
+const INSTRUCTIONS_PER_UNIT = 4;
 /** Starting an expression takes about as long as this many steps. */
 const CALL_COST = 5;
 /** Creating an error takes about as long as this many steps. */
-const ERROR_COST = 200;
+const ERROR_COST = 500;
 /** Parsing two CIDR blocks takes about as long as this many steps. */
 const CIDR_COST = 30;
 /** Scanning this many characters of a string takes about one step. */
@@ -84,7 +86,7 @@ function linearMatches(subject: ASTNode, argument: ASTNode | undefined): object 
   }
   const pattern = RE2JS.compile(argument.args);
   if (pattern.programSize() > MAX_PATTERN_SIZE) throw new Error('the regular expression is too large');
-  const costOfCharacter = Math.ceil(pattern.programSize() / 32);
+  const costOfCharacter = pattern.programSize() / INSTRUCTIONS_PER_UNIT;
   return {
     async: false,
     typeCheck(checker: Checker, _macro: unknown, scope: unknown): unknown {
@@ -95,7 +97,7 @@ function linearMatches(subject: ASTNode, argument: ASTNode | undefined): object 
     evaluate(evaluator: Evaluator, _macro: unknown, scope: unknown): boolean {
       const text = evaluator.run(subject, scope);
       if (typeof text !== 'string') throw new Error('matches() takes a string');
-      spend(text.length * costOfCharacter);
+      spend(Math.ceil(text.length * costOfCharacter));
       return pattern.test(text);
     },
   };

@@ -93,6 +93,8 @@ function backendsOf({ resource, context }: ScopeTarget, exposed: ExposedLoadBala
   const state = desiredState(resource, context);
   // A cluster is created before its machines, and a repository often holds none.
   if (!state?.backends.all.length || context.backendsSynced?.() === false) return NO_BACKENDS;
+  // The pools of a control plane have no nodes until its Services have node ports.
+  if (state.waitingFor && resource.type === 'hosted') return NO_BACKENDS;
   const values = new Map<string, BackendValue>();
   const valueOf = (backend: Backend): BackendValue => {
     const known = values.get(backend.name);

@@ -10,12 +10,12 @@ import { inputsOf, NO_CLUSTER, withUnknownApiPort, type RuleInputs } from './inp
 import { celErrorText, type CustomRule } from './rule.ts';
 import { BudgetExceeded, UnknownValue, type Variables } from './variables.ts';
 
-/** For one rule on one object: some 20 ms. A rule that reads 20 labels of 500 machines on 5 listeners fits. */
+/** For one rule on one object: about 20 ms. A rule that reads 20 labels of 500 machines on 5 listeners fits. */
 export const RULE_BUDGET = 500_000;
 /** For all rules on one object, so that a review with two objects stays far below the API server's timeout. */
 export const OBJECT_BUDGET = 5_000_000;
 /** What a violation or an error costs, in the same units. */
-const FINDING_COST = 100;
+const FINDING_COST = 500;
 /** A denial that depends on machines reads this many of them again, so its cost does not grow with the cluster. */
 const MAX_REREAD_MACHINES = 10;
 /** An error's text may quote a value from the object. */
