@@ -23,6 +23,35 @@ await w.test('a cluster with another manager is left alone', async (t, ns, creat
   t.notOk(await cloud.find('other'));
 });
 
+await w.test('with every member faulted, kubectl, the gauges and an Event all say so', async (t, ns, create) => {
+  const cluster = await owned(ns, create, 'dark');
+  await create(vpc.machine(cluster, 'cp-0', '10.7.0.1', CONTROL_PLANE));
+  await w.reaches(cluster, 'Serving', 'Serving');
+  const row = async () => {
+    const stdout = await w.kubectl(['get', 'lbsync', '-n', ns]);
+    const [head, cells] = stdout
+      .trim()
+      .split('\n')
+      .map((line) => line.split(/\s+/));
+    return ['READY', 'SERVING', 'HEALTHY'].map((column) => cells[head.indexOf(column)]);
+  };
+  const gauge = async (name) =>
+    (await w.agents()[0].metrics()).match(new RegExp(`^${name}\\{.*"dark".* (\\d+)$`, 'm'))?.[1];
+  t.same([await row(), await gauge('lbwarden_source_serving')], [['True', 'True', '1/1'], '1']);
+
+  await cloud.setHealth('10.7.0.1', 'faulted');
+  t.match(
+    (await w.reaches(cluster, 'Serving', 'NoHealthyMember')).message,
+    /Port 6443 .* faulted \(10\.7\.0\.1:6443\)/,
+  );
+  t.same(
+    [await row(), await gauge('lbwarden_source_serving'), await gauge('lbwarden_source_healthy_members')],
+    [['True', 'False', '0/1'], '0', '0'],
+  );
+  await eventually(async () => (await w.events(cluster)).some(({ reason }) => reason === 'NotServing'));
+  t.equal((await w.sync(cluster)).status.notes[0].reason, 'AllMembersFaulted');
+});
+
 await w.test('a routine lock leaves Ready alone and delays nobody else', async (t, ns, create) => {
   const cluster = await owned(ns, create, 'locked');
   const { resourceVersion } = (await api.get(cluster)).metadata;
@@ -264,33 +293,4 @@ await w.test('without credentials it says so once, calls no cloud and keeps runn
     1,
   );
   t.same(await w.simulator('GET', '/sim/requests'), []);
-});
-
-await w.test('with every member faulted, kubectl, the gauges and an Event all say so', async (t, ns, create) => {
-  const cluster = await owned(ns, create, 'dark');
-  await create(vpc.machine(cluster, 'cp-0', '10.7.0.1', CONTROL_PLANE));
-  await w.reaches(cluster, 'Serving', 'Serving');
-  const row = async () => {
-    const stdout = await w.kubectl(['get', 'lbsync', '-n', ns]);
-    const [head, cells] = stdout
-      .trim()
-      .split('\n')
-      .map((line) => line.split(/\s+/));
-    return ['READY', 'SERVING', 'HEALTHY'].map((column) => cells[head.indexOf(column)]);
-  };
-  const gauge = async (name) =>
-    (await w.agents()[0].metrics()).match(new RegExp(`^${name}\\{.*"dark".* (\\d+)$`, 'm'))?.[1];
-  t.same([await row(), await gauge('lbwarden_source_serving')], [['True', 'True', '1/1'], '1']);
-
-  await cloud.setHealth('10.7.0.1', 'faulted');
-  t.match(
-    (await w.reaches(cluster, 'Serving', 'NoHealthyMember')).message,
-    /Port 6443 .* faulted \(10\.7\.0\.1:6443\)/,
-  );
-  t.same(
-    [await row(), await gauge('lbwarden_source_serving'), await gauge('lbwarden_source_healthy_members')],
-    [['True', 'False', '0/1'], '0', '0'],
-  );
-  await eventually(async () => (await w.events(cluster)).some(({ reason }) => reason === 'NotServing'));
-  t.equal((await w.sync(cluster)).status.notes[0].reason, 'AllMembersFaulted');
 });
