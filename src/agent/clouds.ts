@@ -5,6 +5,7 @@ import { readCredentials } from '../cloud/ibm/credentials.ts';
 import { createIbmDriver } from '../cloud/ibm/driver.ts';
 import { defaultEndpoints, type IbmEndpoints } from '../cloud/ibm/endpoints.ts';
 import { createTransport } from '../cloud/ibm/transport.ts';
+import { Limiter } from '../cloud/limiter.ts';
 import type { CloudName } from '../desired/load-balancer.ts';
 import type { DesiredState } from '../desired/state.ts';
 import type { Reason } from '../model/sync.ts';
@@ -22,6 +23,15 @@ export interface CloudSettings {
   ibmNetwork: 'public' | 'private';
   ibmOverrides: Partial<IbmEndpoints>;
   aws: boolean;
+  /** The limit for each cloud, over all its regions. */
+  readsPerSecond?: number;
+}
+
+/** A person waits for a command, which runs once. The burst covers one source in a region of 10,000 load balancers. */
+const COMMAND_READS_PER_SECOND = 100;
+
+function limiterFor({ readsPerSecond = COMMAND_READS_PER_SECOND }: CloudSettings, signal?: AbortSignal): Limiter {
+  return new Limiter(systemClock, readsPerSecond, signal);
 }
 
 type Opener = ((region: string) => CloudDriver) | Reason;
@@ -39,7 +49,8 @@ export function hasIbmCredentials(): boolean {
   return readCredentials() !== undefined;
 }
 
-function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObserver, signal?: AbortSignal): Opener {
+function ibmOpener(settings: CloudSettings, observe: CallObserver, signal?: AbortSignal): Opener {
+  const { ibmNetwork, ibmOverrides } = settings;
   const credentials = readCredentials();
   if (!credentials) return NO_CREDENTIALS;
   const defaults = defaultEndpoints(ibmNetwork);
@@ -51,13 +62,15 @@ function ibmOpener({ ibmNetwork, ibmOverrides }: CloudSettings, observe: CallObs
     resourceManager: ibmOverrides.resourceManager ?? defaults.resourceManager,
   };
   const transport = createTransport(endpoints.iam, signal);
-  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe), systemClock);
+  const limiter = limiterFor(settings, signal);
+  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe), systemClock, limiter);
 }
 
-async function awsOpener({ aws }: CloudSettings, observe: CallObserver, signal?: AbortSignal): Promise<Opener> {
-  if (!aws) return AWS_OFF;
+async function awsOpener(settings: CloudSettings, observe: CallObserver, signal?: AbortSignal): Promise<Opener> {
+  if (!settings.aws) return AWS_OFF;
   const { createAwsDriver } = await import('../cloud/aws/driver.ts');
-  return (region) => createAwsDriver({ region, observe, signal });
+  const limiter = limiterFor(settings, signal);
+  return (region) => createAwsDriver({ region, observe, signal, limiter });
 }
 
 export async function openClouds(

@@ -1,5 +1,6 @@
 import type {
   ActualLoadBalancer,
+  MemberHealth,
   Attributes,
   FirewallRule,
   Leftover,
@@ -13,6 +14,7 @@ import type {
   Site,
   LoadBalancerInfo,
 } from './load-balancer.ts';
+import type { Listing } from './shared-listing.ts';
 
 /** One write to an existing load balancer. Pools go by name and listeners by port: a plan is made before ids exist. */
 export type Edit =
@@ -47,12 +49,40 @@ export interface Creation {
 export type Change = Creation | Edit | { action: 'delete-leftover'; leftover: Leftover };
 
 /**
+ * - `change`: something has changed, in Kubernetes or in the cloud.
+ * - `listing`: a listing of the region, which many sources may be waiting for.
+ * - `poll`: a wait for a lock to end, or for a member to turn healthy.
+ * - `check`: a look for failures and drift that is due.
+ * - `resync`: the same, with reads that are to spare.
+ */
+export type Priority = 'change' | 'listing' | 'poll' | 'check' | 'resync';
+
+/** On whose behalf reads are made. The limiter reads it at each turn, so a change also holds for reads that wait. */
+export interface Caller {
+  readonly namespace: string;
+  priority: Priority;
+  /** Its reads are no longer needed, and are rejected in place of being sent. */
+  cancelled?: boolean;
+}
+
+/**
  * One region of one cloud. A read that fails throws; it never returns "nothing".
  *
  * Searches may be answered from a listing that all sources share, but never from one begun before `notBefore`
  * (epoch milliseconds). What they return has been read afresh.
  */
 export interface CloudDriver {
+  /**
+   * The same driver, with its reads counted as the caller's. With `listedAfter`, any read may be answered from a
+   * listing begun after that time, so no write may rest on what it returns.
+   */
+  as(caller: Caller, listedAfter?: number): CloudDriver;
+  /** The state of every load balancer in the region. */
+  listStates(notBefore: number): Promise<Listing<{ id: string; state: string }>>;
+  /** By load balancer id, a text that changes when its security groups or their rules do. */
+  listRules?(notBefore: number): Promise<Map<string, string>>;
+  /** The health of one pool's members, in one read. Undefined if the pool is gone, or cannot be found without its id. */
+  health(loadBalancerId: string, pool: { name: string; id?: string }): Promise<MemberHealth[] | undefined>;
   /** Undefined once it is gone. */
   get(id: string): Promise<LoadBalancerInfo | undefined>;
   read(info: LoadBalancerInfo): Promise<ActualLoadBalancer>;
@@ -82,6 +112,11 @@ export type CloudErrorKind = 'busy' | 'refused' | 'unavailable';
 
 /** Its message is safe for logs, status and Events. It has no `cause`, as the SDKs' errors carry credentials. */
 export class CloudError extends Error {
+  /** How long the cloud has asked us to wait before the next call. */
+  declare retryAfterMs?: number;
+  /** Another try at once would fail in the same way, as with credentials that are refused. */
+  declare lasting?: boolean;
+
   constructor(
     readonly kind: CloudErrorKind,
     message: string,
@@ -93,5 +128,5 @@ export class CloudError extends Error {
   }
 }
 
-/** Told of every call to a cloud, for metrics and pacing. The status is 0 when no reply came. */
+/** Told of every call to a cloud, for metrics. The status is 0 when no reply came. */
 export type CallObserver = (call: { write: boolean; status: number }) => void;

@@ -55,10 +55,12 @@ export interface LoadBalancerInfo {
   marks: string[];
 }
 
-export interface ActualMember extends Member {
+export interface MemberHealth {
   id: string;
   health: 'ok' | 'faulted' | 'unknown';
 }
+
+export interface ActualMember extends Member, MemberHealth {}
 
 export interface ActualPool {
   id: string;

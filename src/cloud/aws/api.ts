@@ -3,6 +3,7 @@ import { ElasticLoadBalancingV2 } from '@aws-sdk/client-elastic-load-balancing-v
 import { isAwsRegion } from '../../model/hostname.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { CallObserver } from '../driver.ts';
+import type { Gate, Limiter } from '../limiter.ts';
 import { AwsError, refusal, type SdkError } from './errors.ts';
 import { ProxyAgent } from './proxy-agent.ts';
 
@@ -15,6 +16,7 @@ export interface AwsOptions {
   region: string;
   observe: CallObserver;
   clock?: Clock;
+  limiter?: Limiter;
   /** For each call, from finding credentials to the reply's last byte. */
   timeoutMs?: number;
   /** Once it aborts, no further call goes out: one change may take several, and outlast a Lease. */
@@ -39,11 +41,18 @@ type Method = (input: unknown, options: { abortSignal: AbortSignal }) => Promise
 /** Calls ELBv2 once, with a timeout. Fails with an AwsError alone. */
 export type Api = <O extends Operation>(operation: O, input: Signature<O>['input']) => Promise<Signature<O>['output']>;
 
+const isWrite = (operation: Operation): boolean => !operation.startsWith('describe');
+
+/** The same API, with every call made through `gate`. */
+export function through(api: Api, gate: Gate): Api {
+  return (operation, input) => gate(isWrite(operation), () => api(operation, input));
+}
+
 export function connect({ region, observe, signal, timeoutMs = TIMEOUT_MS }: AwsOptions): Api {
   if (!isAwsRegion(region)) throw refusal(`${JSON.stringify(region.slice(0, 64))} is not an AWS region`);
   const sdk = new ElasticLoadBalancingV2({
     region,
-    // The agent reads again before it repeats anything.
+    // The limiter repeats a read, and a write is never repeated without a new plan.
     maxAttempts: 1,
     // The calls that fetch credentials share these.
     requestHandler: {
@@ -54,7 +63,7 @@ export function connect({ region, observe, signal, timeoutMs = TIMEOUT_MS }: Aws
   });
   return async (operation, input) => {
     signal?.throwIfAborted();
-    const write = !operation.startsWith('describe');
+    const write = isWrite(operation);
     const abortSignal = AbortSignal.timeout(timeoutMs);
     // The SDK heeds the signal only once it has credentials, and then sends nothing.
     const timedOut = once(abortSignal, 'abort').then(() => Promise.reject(new Error()));

@@ -1,12 +1,14 @@
-import type { CloudDriver } from '../driver.ts';
+import type { Caller, CloudDriver } from '../driver.ts';
+import { gateFor } from '../limiter.ts';
 import type { Leftover, Placement, Reference, Site, LoadBalancerInfo } from '../load-balancer.ts';
-import type { Api, AwsOptions } from './api.ts';
+import { connect, through, type Api, type AwsOptions } from './api.ts';
 import { createLoadBalancer } from './create.ts';
 import { applyEdit, deleteTargetGroup } from './edit.ts';
-import { hasCode, refusal } from './errors.ts';
+import { hasCode, refusal, unless } from './errors.ts';
 import { findLoadBalancer } from './load-balancers.ts';
+import { readMembers } from './members.ts';
 import { readLoadBalancer } from './read.ts';
-import { openRegion } from './region.ts';
+import { openRegion, type Region } from './region.ts';
 import { findTargetGroups } from './target-groups.ts';
 
 const LOAD_BALANCER_ARN = /^arn:[a-z-]+:elasticloadbalancing:([a-z0-9-]+):\d+:loadbalancer\/\w+\/[\w-]+\/\w+$/;
@@ -42,15 +44,26 @@ async function removeLeftover(api: Api, { id, name }: Leftover): Promise<void> {
 
 /** Network load balancers in one AWS region. Throws a CloudError if `region` is not the name of one. */
 export function createAwsDriver(options: AwsOptions): CloudDriver {
-  const region = openRegion(options);
+  const connection = connect(options);
+  const shared = openRegion(connection, options);
+  const as = (caller: Caller): CloudDriver => ({
+    ...driverOn({ ...shared, api: through(connection, gateFor(options.limiter, caller)) }, options.region),
+    as,
+  });
+  return as({ namespace: '', priority: 'change' });
+}
+
+function driverOn(region: Region, regionName: string): Omit<CloudDriver, 'as'> {
   const { api, loadBalancers, targetGroups } = region;
   // An id comes from a status that anyone may have written. What is no ARN of this region names nothing here.
   const get = async (id: string): Promise<LoadBalancerInfo | undefined> =>
-    LOAD_BALANCER_ARN.exec(id)?.[1] === options.region ? findLoadBalancer(api, { LoadBalancerArns: [id] }) : undefined;
+    LOAD_BALANCER_ARN.exec(id)?.[1] === regionName ? findLoadBalancer(api, { LoadBalancerArns: [id] }) : undefined;
   return {
     get,
+    listStates: (notBefore) => region.states.after(notBefore),
+    health: async (_, { id }) => (id ? unless(readMembers(api, id), 'TargetGroupNotFound') : undefined),
     read: (info) => readLoadBalancer(region, info),
-    findMarked: async (prefix, notBefore) => (await loadBalancers.find(prefix, notBefore)).map(({ info }) => info),
+    findMarked: async (prefix, notBefore) => (await loadBalancers.find(api, prefix, notBefore)).map(({ info }) => info),
     async findRival({ name, hostname }, notBefore) {
       // Names are unique in the region, whatever the VPC.
       const namesake = name === undefined ? undefined : await findLoadBalancer(api, { Names: [name] });
@@ -60,9 +73,9 @@ export function createAwsDriver(options: AwsOptions): CloudDriver {
       return answering && get(answering.arn);
     },
     async findLeftovers(prefix, notBefore) {
-      const groups = await targetGroups.find(prefix, notBefore);
+      const groups = await targetGroups.find(api, prefix, notBefore);
       const living = new Set(
-        groups.length > 0 ? (await loadBalancers.find(prefix, notBefore)).map(({ mark }) => mark) : [],
+        groups.length > 0 ? (await loadBalancers.find(api, prefix, notBefore)).map(({ mark }) => mark) : [],
       );
       return groups.flatMap(({ arn, group, mark }) =>
         mark && !living.has(mark) ? [{ id: arn, name: group.TargetGroupName ?? arn, type: 'target group', mark }] : [],

@@ -1,10 +1,12 @@
 import { printable } from '../../model/text.ts';
 import { CloudError, type CloudErrorKind } from '../driver.ts';
+import { retryAfterMs } from '../limiter.ts';
 
 /** What the SDK throws. */
 export interface SdkError extends Error {
   code?: string;
   $metadata?: { httpStatusCode?: number; requestId?: string };
+  $response?: { headers?: Record<string, string> };
 }
 
 /** AWS explains a bad signature by quoting the request, session token and all. */
@@ -23,6 +25,8 @@ export class AwsError extends CloudError {
     const message = `${operation}: ${code}${detailOf(code, status, error.message)}`;
     super(kindOf(code, status), printable(message.slice(0, MAX_DETAIL_LENGTH)), status, requestId);
     this.code = code;
+    this.retryAfterMs = retryAfterMs(error.$response?.headers);
+    this.lasting = code === 'CredentialsProviderError';
   }
 }
 

@@ -8,14 +8,18 @@ import { markIn, readTags } from './tags.ts';
 
 const STATES: Record<string, string> = { provisioning: 'create_pending', active_impaired: 'active' };
 
+function stateOf({ State }: LoadBalancer): string {
+  const state = State?.Code ?? 'provisioning';
+  return STATES[state] ?? state;
+}
+
 export function summaryOf(lb: LoadBalancer, tags: Attributes): LoadBalancerInfo {
-  const state = lb.State?.Code ?? 'provisioning';
   const zones = lb.AvailabilityZones ?? [];
   const mark = markIn(tags);
   return {
     id: lb.LoadBalancerArn ?? '',
     name: lb.LoadBalancerName ?? '',
-    state: STATES[state] ?? state,
+    state: stateOf(lb),
     hostname: lb.DNSName ?? '',
     public: lb.Scheme !== 'internal',
     family: lb.Type === 'network' ? 'network' : 'application',
@@ -39,11 +43,19 @@ export async function findLoadBalancer(
   return tags && summaryOf(lb, tags);
 }
 
-export async function listLoadBalancers(api: Api): Promise<Indexed[]> {
-  const all = await allPages(
+function describeAll(api: Api): Promise<LoadBalancer[]> {
+  return allPages(
     (Marker) => api('describeLoadBalancers', { Marker, PageSize: PAGE_SIZE }),
     (page) => page.LoadBalancers,
   );
+}
+
+export async function listStates(api: Api): Promise<{ id: string; state: string }[]> {
+  return (await describeAll(api)).map((lb) => ({ id: lb.LoadBalancerArn ?? '', state: stateOf(lb) }));
+}
+
+export async function listLoadBalancers(api: Api): Promise<Indexed[]> {
+  const all = await describeAll(api);
   const network = all.filter(({ Type }) => Type === 'network');
   const tags = await readTags(
     api,

@@ -1,5 +1,6 @@
 import type { Clock } from '../../runtime/clock.ts';
 import { SharedListing } from '../shared-listing.ts';
+import type { Api } from './api.ts';
 
 export interface Indexed {
   arn: string;
@@ -18,7 +19,7 @@ export class MarkIndex<T extends { mark: string | undefined }> {
   constructor(
     clock: Clock,
     list: () => Promise<Indexed[]>,
-    private readonly readAfresh: (arn: string) => Promise<T | undefined>,
+    private readonly readAfresh: (api: Api, arn: string) => Promise<T | undefined>,
   ) {
     this.listing = new SharedListing(clock, list);
   }
@@ -27,13 +28,13 @@ export class MarkIndex<T extends { mark: string | undefined }> {
     this.#seen.set(arn, mark);
   }
 
-  async find(prefix: string, notBefore: number, except: string[] = []): Promise<T[]> {
+  async find(api: Api, prefix: string, notBefore: number, except: string[] = []): Promise<T[]> {
     const listed = (await this.listing.since(notBefore)).map(({ arn, mark }) => [arn, mark] as const);
     const arns = new Set([...listed, ...this.#seen].filter(([, mark]) => mark?.startsWith(prefix)).map(([arn]) => arn));
     const found: T[] = [];
     for (const arn of arns) {
       if (except.includes(arn)) continue;
-      const item = await this.readAfresh(arn);
+      const item = await this.readAfresh(api, arn);
       if (item?.mark?.startsWith(prefix)) found.push(item);
       else this.#seen.delete(arn);
     }

@@ -58,7 +58,7 @@ async function readPools(
       attached.push(...(await findTargetGroups(api, { TargetGroupArns: [arn] })));
   }
   const arns = attached.map(({ arn }) => arn);
-  const unattached = mark ? await targetGroups.find(mark, clock.now() - LISTING_MAX_AGE_MS, arns) : [];
+  const unattached = mark ? await targetGroups.find(api, mark, clock.now() - LISTING_MAX_AGE_MS, arns) : [];
   const pools: ActualPool[] = [];
   // AWS lists them in no order, and a plan should not change between two reads.
   const byPort = [...attached, ...unattached].sort((a, b) => (a.group.Port ?? 0) - (b.group.Port ?? 0));

@@ -1,36 +1,38 @@
 import type { LoadBalancerInfo } from '../load-balancer.ts';
 import { systemClock, type Clock } from '../../runtime/clock.ts';
-import { connect, type Api, type AwsOptions } from './api.ts';
-import { findLoadBalancer, listLoadBalancers } from './load-balancers.ts';
+import { gateFor, SHARED } from '../limiter.ts';
+import { SharedListing } from '../shared-listing.ts';
+import { through, type Api, type AwsOptions } from './api.ts';
+import { findLoadBalancer, listLoadBalancers, listStates } from './load-balancers.ts';
 import { MarkIndex } from './mark-index.ts';
 import { findTargetGroups, listTargetGroups, type TaggedGroup } from './target-groups.ts';
 
-/** The connection to one region, and what all its sources share. */
+/** One caller's connection to a region, and what all its sources share. */
 export interface Region {
   api: Api;
   clock: Clock;
+  states: SharedListing<{ id: string; state: string }>;
   loadBalancers: MarkIndex<{ mark: string | undefined; info: LoadBalancerInfo }>;
   targetGroups: MarkIndex<TaggedGroup>;
 }
 
-export function openRegion(options: AwsOptions): Region {
-  const api = connect(options);
-  const { clock = systemClock } = options;
+export function openRegion(connection: Api, { clock = systemClock, limiter }: AwsOptions): Omit<Region, 'api'> {
+  const shared = through(connection, gateFor(limiter, SHARED));
   return {
-    api,
     clock,
+    states: new SharedListing(clock, () => listStates(shared)),
     loadBalancers: new MarkIndex(
       clock,
-      () => listLoadBalancers(api),
-      async (arn) => {
+      () => listLoadBalancers(shared),
+      async (api, arn) => {
         const info = await findLoadBalancer(api, { LoadBalancerArns: [arn] });
         return info && { mark: info.marks[0], info };
       },
     ),
     targetGroups: new MarkIndex(
       clock,
-      () => listTargetGroups(api),
-      async (arn) => (await findTargetGroups(api, { TargetGroupArns: [arn] }))[0],
+      () => listTargetGroups(shared),
+      async (api, arn) => (await findTargetGroups(api, { TargetGroupArns: [arn] }))[0],
     ),
   };
 }

@@ -1,5 +1,6 @@
 import { messageOf } from '../../model/text.ts';
 import { CloudError, type CallObserver, type CloudErrorKind } from '../driver.ts';
+import { retryAfterMs, type Gate } from '../limiter.ts';
 import { vpcUrl, type IbmEndpoints } from './endpoints.ts';
 
 type Query = Record<string, string>;
@@ -58,20 +59,29 @@ function errorOf({ status, body, headers }: IbmReply): CloudError {
   const passing = status === 408 || status === 429 || status >= 500;
   const kind: CloudErrorKind = locked ? 'busy' : passing ? 'unavailable' : 'refused';
   const detail = first ? ` ${first.code ?? ''}: ${first.message ?? ''}` : '';
-  return new CloudError(kind, `IBM Cloud answered ${status}${detail}`, status, headers['x-request-id']);
+  const error = new CloudError(kind, `IBM Cloud answered ${status}${detail}`, status, headers['x-request-id']);
+  return Object.assign(error, { retryAfterMs: retryAfterMs(headers) });
 }
 
 /** The VPC API of one region. Every failure is a CloudError. */
 export class IbmApi {
   readonly #base: string;
+  #gate: Gate = (_write, send) => send();
 
   constructor(
     private readonly transport: IbmTransport,
     private readonly endpoints: IbmEndpoints,
-    region: string,
+    private readonly region: string,
     private readonly observe: CallObserver,
   ) {
     this.#base = vpcUrl(endpoints, region);
+  }
+
+  /** The same API, with every call made through `gate`. */
+  through(gate: Gate): IbmApi {
+    const api = new IbmApi(this.transport, this.endpoints, this.region, this.observe);
+    api.#gate = gate;
+    return api;
   }
 
   async get<T>(path: string, query: Query = {}): Promise<T> {
@@ -126,12 +136,17 @@ export class IbmApi {
     });
   }
 
-  async #call(request: IbmRequest): Promise<IbmReply> {
+  #call(request: IbmRequest): Promise<IbmReply> {
     const write = request.method !== 'GET';
+    return this.#gate(write, () => this.#send(request, write));
+  }
+
+  async #send(request: IbmRequest, write: boolean): Promise<IbmReply> {
     const headers = { Accept: 'application/json', ...request.headers };
     const reply = await this.transport.send({ ...request, headers }).catch((error: unknown) => {
       this.observe({ write, status: 0 });
-      throw new CloudError('unavailable', `Cannot call IBM Cloud: ${messageOf(error)}`);
+      const lasting = error instanceof CloudError && error.lasting;
+      throw Object.assign(new CloudError('unavailable', `Cannot call IBM Cloud: ${messageOf(error)}`), { lasting });
     });
     this.observe({ write, status: reply.status });
     if (reply.status < 200 || reply.status > 299) throw errorOf(reply);

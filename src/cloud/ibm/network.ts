@@ -2,9 +2,10 @@
 import { isMark } from '../../model/mark.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { CloudError } from '../driver.ts';
-import type { Placement, Reference, Site } from '../load-balancer.ts';
+import type { Placement, Reference, SecurityGroup, Site } from '../load-balancer.ts';
 import { SharedListing } from '../shared-listing.ts';
 import { path, type IbmApi } from './api.ts';
+import { toGroup } from './read.ts';
 import type { Named, WireGroup, WireSubnet } from './wire.ts';
 
 /** Names seldom move, so a hit may be this old. */
@@ -15,6 +16,17 @@ const RESOURCE_GROUP_ID = /^[0-9a-f]{32}$/;
 
 export interface ListedGroup extends Named {
   vpcId: string;
+  group: SecurityGroup;
+  loadBalancerIds: string[];
+}
+
+export function loadBalancersOf({ targets }: WireGroup): string[] {
+  return targets.filter((target) => target.resource_type === 'load_balancer').map(({ id }) => id);
+}
+
+function listedGroup(wire: WireGroup & { vpc: Named }): ListedGroup {
+  const { id, name, vpc } = wire;
+  return { id, name, vpcId: vpc.id, group: toGroup(wire), loadBalancerIds: loadBalancersOf(wire) };
 }
 
 class NotFound extends CloudError {
@@ -32,30 +44,35 @@ export class IbmNetwork {
   readonly #resourceGroups = new Map<string, string>();
 
   constructor(
-    private readonly api: IbmApi,
+    api: IbmApi,
     private readonly clock: Clock,
   ) {
-    this.groups = new SharedListing(clock, () =>
-      api.pages('/security_groups', ({ id, name, vpc }: WireGroup & { vpc: Named }) => ({ id, name, vpcId: vpc.id })),
-    );
+    this.groups = new SharedListing(clock, () => api.pages('/security_groups', listedGroup));
     this.#subnets = new SharedListing(clock, () =>
       api.pages('/subnets', ({ id, name, vpc, zone, ipv4_cidr_block }: WireSubnet) => {
-        return { id, name, vpc: { id: vpc.id, name: vpc.name }, zone: { name: zone.name }, ipv4_cidr_block };
+        const named = { id: vpc.id, name: vpc.name };
+        this.#vpcOfSubnet.set(id, named);
+        return { id, name, vpc: named, zone: { name: zone.name }, ipv4_cidr_block };
       }),
     );
   }
 
-  /** A load balancer does not name its VPC, but its subnets do, and they never move. */
-  async vpcOf(subnetId: string): Promise<Named> {
+  /**
+   * A load balancer does not name its VPC, but its subnets do, and they never move. `forMany` is for a caller that goes
+   * through the whole region, where one listing is cheaper than a read for each subnet.
+   */
+  async vpcOf(api: IbmApi, subnetId: string, forMany: boolean): Promise<Named> {
+    if (forMany && !this.#vpcOfSubnet.has(subnetId))
+      await this.#subnets.since(this.clock.now() - HIT_AGE_MS).catch(() => undefined);
     const known = this.#vpcOfSubnet.get(subnetId);
     if (known) return known;
-    const { id, name } = (await this.api.get<WireSubnet>(path`/subnets/${subnetId}`)).vpc;
+    const { id, name } = (await api.get<WireSubnet>(path`/subnets/${subnetId}`)).vpc;
     this.#vpcOfSubnet.set(subnetId, { id, name });
     return { id, name };
   }
 
   /** `current` are the subnets of a load balancer that exists already. */
-  async locate(placement: Placement, current: string[]): Promise<Site> {
+  async locate(api: IbmApi, placement: Placement, current: string[]): Promise<Site> {
     const vpc = placement.defaultSubnets ? { id: await this.#defaultVpc(placement.defaultSubnets) } : placement.vpc;
     const subnets = await this.#lookUp(this.#subnets, (all) => pickSubnets(all, { ...placement, vpc }, current));
     const vpcId = subnets[0].vpc.id;
@@ -68,16 +85,16 @@ export class IbmNetwork {
       subnetIds: [...new Set(subnets.map((subnet) => subnet.id))],
       securityGroupIds:
         placement.securityGroups.length > 0 ? [...new Set(await this.#lookUp(this.groups, pickGroups))] : [],
-      resourceGroupId: await this.#resourceGroupId(placement.resourceGroup),
+      resourceGroupId: await this.#resourceGroupId(api, placement.resourceGroup),
     };
   }
 
   /** The provider's `spec.resourceGroup` is a name in one mode and an id in the other, so the value decides. */
-  async #resourceGroupId(reference: Reference | undefined): Promise<string | undefined> {
+  async #resourceGroupId(api: IbmApi, reference: Reference | undefined): Promise<string | undefined> {
     const text = reference?.id ?? reference?.name;
     if (!text) return undefined;
     if (RESOURCE_GROUP_ID.test(text)) return text;
-    const id = this.#resourceGroups.get(text) ?? (await this.api.resourceGroupId(text)) ?? reference?.id;
+    const id = this.#resourceGroups.get(text) ?? (await api.resourceGroupId(text)) ?? reference?.id;
     if (!id) throw new NotFound(`There is no resource group ${JSON.stringify(text)}`);
     this.#resourceGroups.set(text, id);
     return id;

@@ -2,7 +2,8 @@
 import { CloudError } from '../driver.ts';
 import type * as Lb from '../load-balancer.ts';
 import { isMark } from '../../model/mark.ts';
-import { isNotFound, path, type IbmApi } from './api.ts';
+import { withId } from '../shared-listing.ts';
+import { ifFound, isNotFound, path, type IbmApi } from './api.ts';
 import type * as Wire from './wire.ts';
 
 /** What a private address reads until IBM has chosen one. */
@@ -15,7 +16,7 @@ const RULE_PROTOCOLS: Record<string, Lb.FirewallRule['protocol']> = {
   icmp_tcp_udp: 'any',
 };
 
-export function marksOf(wire: Wire.WireLoadBalancer): string[] {
+function marksOf(wire: Wire.WireLoadBalancer): string[] {
   return (wire.security_groups ?? []).map((group) => group.name).filter(isMark);
 }
 
@@ -40,20 +41,33 @@ export function toInfo(wire: Wire.WireLoadBalancer, vpc: Wire.Named): Lb.LoadBal
   };
 }
 
-export async function readLoadBalancer(api: IbmApi, info: Lb.LoadBalancerInfo): Promise<Lb.ActualLoadBalancer> {
+/** A security group that is among `listed` is not read again. Throws a CloudError with status 404 if a part vanishes. */
+export async function readLoadBalancer(
+  api: IbmApi,
+  info: Lb.LoadBalancerInfo,
+  listed?: { id: string; group: Lb.SecurityGroup }[],
+): Promise<Lb.ActualLoadBalancer> {
   const base = path`/load_balancers/${info.id}`;
   const groupIds = [...(info.markedGroupIds ?? []), ...info.securityGroupIds];
   try {
     const [pools, listeners, securityGroups] = await Promise.all([
       readEach(api, `${base}/pools`, (pool: Wire.WirePool, at) => readPool(api, at, pool, info.family)),
       readEach(api, `${base}/listeners`, (listener: Wire.WireListener, at) => readListener(api, at, listener)),
-      Promise.all(groupIds.map(async (id) => toGroup(await api.get(path`/security_groups/${id}`)))),
+      Promise.all(
+        groupIds.map(async (id) => withId(listed, id)?.group ?? toGroup(await api.get(path`/security_groups/${id}`))),
+      ),
     ]);
     return { ...info, pools, listeners, securityGroups };
   } catch (error) {
-    if (isNotFound(error)) throw new CloudError('unavailable', `Part of ${info.name} vanished while it was read`);
+    if (isNotFound(error)) throw new CloudError('unavailable', `Part of ${info.name} vanished while it was read`, 404);
     throw error;
   }
+}
+
+/** Undefined once the pool is gone. */
+export async function readHealth(api: IbmApi, id: string, poolId: string): Promise<Lb.MemberHealth[] | undefined> {
+  const members = await ifFound(() => api.items<Wire.WireMember>(path`/load_balancers/${id}/pools/${poolId}/members`));
+  return members?.map(toHealth);
 }
 
 /** `read` declares the shape of the items. */
@@ -82,13 +96,17 @@ async function readPool(api: IbmApi, at: string, pool: Wire.WirePool, family: Lb
   };
 }
 
-function toMember({ id, port, health, target, weight }: Wire.WireMember, family: Lb.Family): Lb.ActualMember {
+function toHealth({ id, health }: Wire.WireMember): Lb.MemberHealth {
+  return { id, health: health === 'ok' || health === 'faulted' ? health : 'unknown' };
+}
+
+function toMember(member: Wire.WireMember, family: Lb.Family): Lb.ActualMember {
+  const { port, target, weight } = member;
   return {
-    id,
+    ...toHealth(member),
     port,
     weight,
     target: (family === 'network' ? (target.id ?? target.address) : (target.address ?? target.id)) ?? '',
-    health: health === 'ok' || health === 'faulted' ? health : 'unknown',
   };
 }
 
@@ -109,7 +127,7 @@ async function readListener(api: IbmApi, at: string, listener: Wire.WireListener
   };
 }
 
-function toGroup({ id, name, rules }: Wire.WireGroup): Lb.SecurityGroup {
+export function toGroup({ id, name, rules }: Wire.WireGroup): Lb.SecurityGroup {
   return {
     id,
     name,

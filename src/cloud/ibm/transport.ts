@@ -54,7 +54,8 @@ export function createTransport(iamUrl: string, signal?: AbortSignal): IbmTransp
       const cause = status
         ? `HTTP ${status} ${result?.errorCode ?? ''}`.trim()
         : (statusText ?? 'unusable credentials');
-      throw new CloudError('unavailable', `IBM Cloud IAM gave no token (${cause})`);
+      const lasting = status ? status < 500 : statusText === undefined;
+      throw Object.assign(new CloudError('unavailable', `IBM Cloud IAM gave no token (${cause})`), { lasting });
     }
   }
 

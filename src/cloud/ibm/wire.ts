@@ -13,6 +13,7 @@ export interface WireLoadBalancer extends Named {
   profile: { family: string };
   subnets: Named[];
   security_groups?: Named[];
+  pools?: Named[];
   public_ips?: { address: string }[];
   private_ips?: { address: string }[];
 }
