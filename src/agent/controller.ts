@@ -1,42 +1,44 @@
-// The controller: changes go straight to the work queue, and the resync brings every other source round in turn.
-import { CloudError } from '../cloud/driver.ts';
-import { affectedSources, isSource, SOURCE_KINDS, type Source } from '../desired/sources.ts';
+// The controller. Changes in Kubernetes, and those that the monitor finds in the cloud, go straight to the work queue.
+// The resync reconciles every other source in turn.
+import type { Caller, Priority } from '../cloud/driver.ts';
+import { affectedSources, desiredState, isSource, SOURCE_KINDS, type Source } from '../desired/sources.ts';
 import { hasStatus } from '../kube/client.ts';
 import { watchKind } from '../kube/watch-kind.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 import { keyText, type ObjectKey } from '../model/object.ts';
 import { read } from '../model/read.ts';
 import { isDeletedForMove } from '../model/switches.ts';
-import { conditionOf, sourceOf, SYNC_KIND, type LoadBalancerSync } from '../model/sync.ts';
+import { sourceOf, SYNC_KIND, type LoadBalancerSync } from '../model/sync.ts';
 import { messageOf } from '../model/text.ts';
 import { sleep } from '../runtime/clock.ts';
+import { driverFor } from './clouds.ts';
 import type { Dependencies } from './dependencies.ts';
 import { releaseSource } from './finalize.ts';
-import { beforeReconcile, newHistory, type History } from './history.ts';
+import { newHistory } from './history.ts';
+import { isAtRest, lastSeen, showsRequest, type LastSeen } from './last-seen.ts';
 import { refOf, Stale } from './live-source.ts';
+import { CloudMonitor } from './monitor.ts';
 import { Claims } from './observe/claims.ts';
-import { reconcile } from './reconcile.ts';
 import { requestFor, type SyncRequest } from './request.ts';
-import { Requeue, type Result } from './requeue.ts';
-import { resyncForever, type ResyncOptions } from './resync.ts';
+import { Requeue } from './requeue.ts';
+import { Resync } from './resync.ts';
 import { SyncStore } from './status/sync-store.ts';
-import { reportUnsynced } from './status/write.ts';
+import { reconcileTracked, type Tracked } from './tracked.ts';
 
 /** A reconcile mostly waits for replies. With this many workers, a few hung calls hold up nobody else. */
-const WORKERS = 16;
-/** However much one namespace has to do, some workers stay free for the others. */
+const WORKERS = 24;
 const WORKERS_PER_NAMESPACE = 12;
+/** However long the others wait for the limiter, these serve only namespaces that have no worker. */
+const RESERVED_WORKERS = 8;
+/** A source that has failed this often in a row no longer goes before the checks of other sources. */
+const MOST_URGENT_RETRIES = 3;
 const POLICY_CHECK_MS = 1000;
-/** With their backoff, this many failures in a row take about two minutes. */
-const BRIEF_FAILURES = 9;
-/** A new leader leaves a source that was in one of these states, and has not changed, to the resync. */
-const AT_REST = new Set(['Synced', 'Drifted', 'WritesDisabled', 'Released']);
 
-export type ControllerOptions = Omit<Dependencies, 'syncs' | 'claims'> & ResyncOptions;
-
-interface Tracked {
-  requeue: Requeue;
-  history: History;
+export interface ControllerOptions extends Omit<Dependencies, 'syncs' | 'claims'> {
+  /** The shortest time between two reconciles of a source at rest. */
+  resyncMs: number;
+  /** That of the clouds' limiters. */
+  readsPerSecond: number;
 }
 
 /** Runs until `leading` aborts, and returns once no reconcile is in work. The cache must end with the same signal. */
@@ -47,27 +49,47 @@ export function runController(options: ControllerOptions): Promise<void> {
 class Controller {
   readonly #deps: Dependencies;
   readonly #queue: WorkQueue;
+  readonly #monitor: CloudMonitor;
+  readonly #resync: Resync;
   readonly #tracked = new Map<string, Tracked>();
   readonly #began: number;
   #syncsListed = (): boolean => false;
 
-  constructor(private readonly options: ControllerOptions) {
+  constructor(options: ControllerOptions) {
     const { client, clock, metrics } = options;
     const claims = new Claims();
     this.#deps = { ...options, claims, syncs: new SyncStore(client, (now, before) => claims.trackSync(now, before)) };
     this.#began = clock.now();
-    const fairness = { groupOf: (id: string) => id.split('/')[1] ?? '', workersPerGroup: WORKERS_PER_NAMESPACE };
+    const fairness = {
+      groupOf: (id: string) => id.split('/')[1] ?? '',
+      workersPerGroup: WORKERS_PER_NAMESPACE,
+      reserved: RESERVED_WORKERS,
+    };
     this.#queue = new WorkQueue({ workers: WORKERS, clock, ...fairness }, (id) => {
-      const [kind = '', namespace = '', name = ''] = id.split('/');
       metrics.queueDepth.set(this.#queue.depth);
-      return this.#handle({ kind, namespace, name });
+      return this.#handle(keyOf(id));
+    });
+    this.#monitor = new CloudMonitor({
+      ...options,
+      isPaused: (id) => this.#isPaused(keyOf(id)),
+      onDifference: (id, urgent) => (urgent ? this.#enqueue(id, true) : this.#resync.soon(id)),
+    });
+    this.#resync = new Resync({
+      ...options,
+      checkEndpoint: (id) => this.#monitor.checkEndpoint(id),
+      resync: async (id, priority) => {
+        await this.#handle(keyOf(id), priority);
+        // The queue sets the timer, and takes up any change that has come meanwhile.
+        this.#queue.add(id);
+      },
     });
   }
 
   async run(): Promise<void> {
     const { metrics } = this.#deps;
     this.#watch();
-    await resyncForever(this.options, this.#tracked, (id) => this.#enqueue(id, true));
+    await this.#resync.run();
+    this.#monitor.stop();
     await this.#queue.stop();
     metrics.queueDepth.set(0);
     metrics.hideAllSources();
@@ -130,7 +152,7 @@ class Controller {
   }
 
   /** Never rejects. Resolves to the milliseconds after which the source is due again, if it is. */
-  async #handle(key: ObjectKey): Promise<number | undefined> {
+  async #handle(key: ObjectKey, resync?: Priority): Promise<number | undefined> {
     const { cache, syncs, clock, leading } = this.#deps;
     const kinds = [key.kind, ...(SOURCE_KINDS.get(key.kind) ?? [])];
     if (leading.aborted || !this.#syncsListed() || !kinds.every((kind) => cache.synced(kind))) return undefined;
@@ -138,18 +160,28 @@ class Controller {
       ...this.#deps,
       log: this.#deps.log.child({ kind: key.kind, namespace: key.namespace, name: key.name }),
     };
-    const tracked = this.#tracked.get(keyText(key)) ?? this.#resume(key);
+    const known = this.#tracked.get(keyText(key));
+    const tracked = known ?? {
+      requeue: new Requeue(clock),
+      history: newHistory(this.#began, syncs.get(key)),
+      endedAt: this.#began - 1,
+    };
     try {
       const resource = cache.inventory.get(key);
       const source = isSource(resource) ? resource : undefined;
       const managed = tracked.history.unsaved ?? syncs.managedBy(key);
       const request = source && requestFor(source, { ...deps, inventory: cache.inventory, managed, now: clock.now() });
+      if (request && !known) this.#resume(request, tracked);
+      const isDue = !request || tracked.requeue.isDue(request.fingerprint);
+      // A change is never left to a resync, and a resync that a change waits for is no longer in the background.
+      if (tracked.caller && isDue) tracked.caller.priority = 'change';
+      if (tracked.caller ?? (resync && isDue)) return undefined;
       if (!request) {
         await this.#forget(key, source);
         return undefined;
       }
       this.#tracked.set(keyText(key), tracked);
-      if (await tracked.requeue.isDue(request.fingerprint)) await reconcileTracked(deps, request, tracked);
+      if (isDue || resync) await this.#reconcile(deps, request, tracked, resync);
     } catch (error) {
       const routine = error instanceof Stale || hasStatus(error, 409) || this.#deps.leading.aborted;
       deps.log[routine ? 'debug' : 'warn']({ error: messageOf(error) }, 'reconcile will run again');
@@ -160,23 +192,69 @@ class Controller {
     return tracked.requeue.delay();
   }
 
-  #resume(key: ObjectKey): Tracked {
-    const { syncs, clock, metrics } = this.#deps;
-    const sync = syncs.get(key);
-    const requeue = new Requeue(clock);
-    const conditions = sync?.status?.conditions;
-    const awaitsHealth = conditionOf(conditions, 'Serving')?.reason === 'Pending';
-    if (sync?.status && AT_REST.has(conditionOf(conditions, 'Synced')?.reason ?? '') && !awaitsHealth) {
-      requeue.fingerprint = sync.status.fingerprint;
-      requeue.dueAt = Infinity;
-      metrics.showSource(key, sync.status);
+  async #reconcile(deps: Dependencies, request: SyncRequest, tracked: Tracked, resync?: Priority): Promise<void> {
+    const id = keyText(request.source);
+    const begun = deps.clock.now();
+    const priority = resync ?? (tracked.requeue.failures > MOST_URGENT_RETRIES ? 'poll' : 'change');
+    const caller: Caller = { namespace: request.source.namespace, priority };
+    tracked.caller = caller;
+    this.#resync.reconciled(id);
+    if (request.desired.paused) this.#monitor.forget(id);
+    else this.#monitor.stopPolling(id);
+    try {
+      const { seen, failed } = await reconcileTracked(deps, request, tracked, {
+        caller,
+        listedAfter: resync && tracked.endedAt,
+      });
+      if (seen) this.#monitorSource(request, tracked, { ...seen, begun, ended: deps.clock.now() });
+      else if (!failed) this.#monitor.forget(id);
+    } finally {
+      // When one read fails, others of the same reconcile may still be waiting for their turn.
+      caller.cancelled = true;
+      tracked.caller = undefined;
+      tracked.endedAt = deps.clock.now();
     }
-    return { requeue, history: newHistory(this.#began, sync) };
+  }
+
+  /** A new leader leaves a source that was at rest, and has not changed, to the monitor and the resync. */
+  #resume(request: SyncRequest, tracked: Tracked): void {
+    const { source, desired, fingerprint } = request;
+    const sync = this.#deps.syncs.get(source);
+    if (!sync?.status || !isAtRest(sync.status)) return;
+    this.#deps.metrics.showSource(source, sync.status);
+    const isSame = sync.status.fingerprint === fingerprint;
+    if (!isSame && !showsRequest(sync, request)) return;
+    Object.assign(tracked.requeue, { fingerprint, dueAt: Infinity });
+    this.#resync.add(keyText(source));
+    if (!isSame) this.#resync.soon(keyText(source));
+    this.#monitorSource(request, tracked, {
+      ...lastSeen(desired, sync.status),
+      begun: tracked.endedAt,
+      ended: tracked.endedAt,
+    });
+  }
+
+  #monitorSource(
+    { source, desired }: SyncRequest,
+    { requeue }: Tracked,
+    seen: LastSeen & { begun: number; ended: number },
+  ): void {
+    const driver = driverFor(this.#deps.clouds, desired);
+    if ('reason' in driver) return;
+    this.#monitor.watch(keyText(source), { ...seen, driver, namespace: source.namespace }, () => requeue.pollMs());
+  }
+
+  #isPaused(key: ObjectKey): boolean {
+    const { cache, clock, settings } = this.#deps;
+    const source = cache.inventory.get(key);
+    const context = { inventory: cache.inventory, now: clock.now(), settings, withoutBackends: true };
+    return isSource(source) && (isDeletedForMove(source) || desiredState(source, context)?.paused !== undefined);
   }
 
   /** The object is gone, or is no longer a source. A move takes the LoadBalancerSync and the finalizer by itself. */
   async #forget(key: ObjectKey, source: Source | undefined): Promise<void> {
     const { client, cache, syncs, metrics } = this.#deps;
+    this.#monitor.forget(keyText(key));
     if (source && !isDeletedForMove(source)) await releaseSource(this.#deps, source);
     if (!source && syncs.get(key)) {
       // A move or a restore may bring the LoadBalancerSync before the cache has its source, and its spec must survive.
@@ -186,43 +264,12 @@ class Controller {
     }
     if (!source || !isDeletedForMove(source)) await syncs.remove(key);
     metrics.hideSource(keyText(key));
+    this.#resync.forget(keyText(key));
     this.#tracked.delete(keyText(key));
   }
 }
 
-/** Rejects when the reconcile should simply run again: on stale input, or when not even its failure can be recorded. */
-async function reconcileTracked(deps: Dependencies, request: SyncRequest, tracked: Tracked): Promise<void> {
-  const { syncs, clock, metrics, log, leading } = deps;
-  const { requeue } = tracked;
-  requeue.begin(request.fingerprint);
-  const began = clock.now();
-  const history = beforeReconcile(tracked.history, request, syncs.get(request.source)?.metadata.uid, began);
-  const result = await reconcile(deps, request, history).catch((error: unknown): Result => ({
-    history,
-    failed: true,
-    error,
-  }));
-  tracked.history = result.history;
-  metrics.duration.observe((clock.now() - began) / 1000);
-
-  const { error } = result;
-  if (error !== undefined) {
-    if (error instanceof Stale || leading.aborted || (hasStatus(error, 409) && requeue.failures === 0))
-      throw error as Error;
-    const inCloud = error instanceof CloudError;
-    log.warn({ error: messageOf(error), trace: inCloud ? error.trace : undefined }, 'reconcile failed');
-    const managed = result.history.unsaved ?? request.managed;
-    await reportUnsynced(
-      deps,
-      { ...request, managed },
-      {
-        reason: inCloud ? 'CloudError' : 'KubernetesError',
-        message: messageOf(error),
-        brief: requeue.failures < BRIEF_FAILURES,
-      },
-    );
-  }
-  requeue.end(result);
-  const waits = (result.locked ?? result.awaitsHealth) ? 'waiting' : 'settled';
-  metrics.reconciles.inc({ kind: request.source.kind, outcome: result.failed ? 'error' : waits });
+function keyOf(id: string): ObjectKey {
+  const [kind = '', namespace = '', name = ''] = id.split('/');
+  return { kind, namespace, name };
 }

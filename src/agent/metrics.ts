@@ -19,8 +19,6 @@ export class AgentMetrics {
   readonly reconciles: Counter<'kind' | 'outcome'>;
   readonly duration: Histogram;
   readonly cloudWrites: Counter<'cloud' | 'action'>;
-  /** Every cloud read so far. The resync paces itself by it. */
-  reads = 0;
   readonly #requests: Counter<'cloud' | 'access' | 'status'>;
   readonly #ready: Gauge<SourceLabel>;
   readonly #serving: Gauge<SourceLabel>;
@@ -56,7 +54,6 @@ export class AgentMetrics {
 
   observer(cloud: CloudName): CallObserver {
     return ({ write, status }) => {
-      if (!write) this.reads++;
       this.#requests.inc({ cloud, access: write ? 'write' : 'read', status });
     };
   }

@@ -1,10 +1,10 @@
 // When a source is reconciled next.
-import type { CloudDriver } from '../cloud/driver.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Applied } from './apply.ts';
 import type { History } from './history.ts';
+import { lastSeen, type LastSeen } from './last-seen.ts';
 import { locks } from './plan/change-text.ts';
-import { isBusy, stateOf } from './plan/traffic.ts';
+import { isBusy } from './plan/traffic.ts';
 import type { SyncRequest } from './request.ts';
 import type { Status } from './status/build.ts';
 import type { Written } from './status/write.ts';
@@ -16,36 +16,38 @@ const LONGEST_POLL_MS = 5_000;
 const STUCK_AFTER_MS = 1_800_000;
 const STUCK_POLL_MS = 60_000;
 const LONGEST_RETRY_MS = 300_000;
+/** Polls tell when a member's health changes. If it does not, a reconcile has to say so in time. */
+const HEALTH_RECONCILE_MS = 60_000;
 
 export interface Result {
   history: History;
   /** Of the request that was carried out, where that is newer than the one given. */
   fingerprint?: string;
-  /** The load balancers that are locked, with their states. A change of any is the time for the next reconcile. */
-  locked?: { driver: CloudDriver; states: Map<string, string> };
+  /** Absent if the cloud was not read. The monitor asks for the next reconcile when the cloud differs from it. */
+  seen?: LastSeen;
+  locked?: boolean;
   /** A member's health is about to change, and nothing will tell of it. */
   awaitsHealth?: boolean;
   /** In epoch milliseconds. */
   requeueAt?: number;
   failed?: boolean;
+  /** The cloud has accepted a change, so a failure after it starts a new count. */
+  progressed?: boolean;
   /** Why the status could not be written. */
   error?: unknown;
 }
 
 export function resultOf(input: {
   request: SyncRequest;
-  driver: CloudDriver;
   status: Status;
   applied: Applied;
   written: Written;
   history: History;
   now: number;
 }): Result {
-  const { request, driver, status, applied, written, history, now } = input;
+  const { request, status, applied, written, history, now } = input;
   const { loadBalancers } = status;
-  const states = new Map(
-    loadBalancers.flatMap((it) => (it.actual && isBusy(stateOf(it)) ? [[it.actual.id, stateOf(it)] as const] : [])),
-  );
+  const seen = lastSeen(request.desired, status.sync, status);
   // Rule writes lock nothing, so what they leave to do can go on at once.
   const goesOn = loadBalancers.some(({ slot, changes }) => {
     const last = applied.results.findLast((it) => it.slot === slot);
@@ -63,10 +65,12 @@ export function resultOf(input: {
       unsaved: written.sync ? undefined : status.managed,
     },
     fingerprint: request.fingerprint,
-    locked: states.size > 0 ? { driver, states } : undefined,
+    seen,
+    locked: [...seen.states.values()].some(isBusy),
     awaitsHealth: status.awaitsHealth,
     requeueAt: times.length > 0 ? Math.min(...times) : undefined,
     failed: status.failed || written.error !== undefined,
+    progressed: applied.results.some(({ error }) => !error),
     error: written.error,
   };
 }
@@ -75,64 +79,63 @@ export function resultOf(input: {
 export class Requeue {
   /** Of the request that the last reconcile had. */
   fingerprint: string | undefined;
-  /** When the next reconcile is due though nothing changes, and when the last one began. */
+  /** When the next reconcile is due though nothing changes. */
   dueAt = 0;
-  lastAt = 0;
   failures = 0;
-  locked: Result['locked'];
-  #waitingSince = 0;
+  #locked = false;
+  #waitingSince: number;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(private readonly clock: Clock) {
+    this.#waitingSince = clock.now();
+  }
+
+  isDue(fingerprint: string): boolean {
+    return fingerprint !== this.fingerprint || this.clock.now() >= this.dueAt;
+  }
 
   /** To be called before the reconcile, so that a change that comes during it asks for another. */
   begin(fingerprint: string): void {
-    const now = this.clock.now();
-    if (fingerprint !== this.fingerprint) this.#waitingSince = now;
+    if (fingerprint !== this.fingerprint) this.#waitingSince = this.clock.now();
     this.fingerprint = fingerprint;
     this.dueAt = Infinity;
-    this.lastAt = now;
   }
 
-  end({ fingerprint, locked, awaitsHealth, requeueAt, failed }: Omit<Result, 'history'>): void {
+  end({
+    fingerprint,
+    seen,
+    locked = false,
+    awaitsHealth,
+    requeueAt,
+    failed,
+    progressed,
+  }: Omit<Result, 'history'>): void {
     const now = this.clock.now();
-    // Health checks begin when a lock ends, so that starts a new wait as well.
-    if (Boolean(locked) !== Boolean(this.locked)) this.#waitingSince = now;
+    // Each write starts a new wait. Health checks begin when a lock ends, so that does as well.
+    if (progressed === true || locked !== this.#locked) this.#waitingSince = now;
     this.fingerprint = fingerprint ?? this.fingerprint;
-    this.locked = locked;
-    this.failures = failed ? this.failures + 1 : 0;
+    this.#locked = locked;
+    this.failures = failed ? (progressed ? 0 : this.failures) + 1 : 0;
     const retryMs = Math.min(this.clock.jitter(SHORTEST_WAIT_MS * 2 ** (this.failures - 1)), LONGEST_RETRY_MS);
     const times = [
       this.dueAt,
       requeueAt,
       failed && now + retryMs,
-      awaitsHealth && !locked && now + this.#pollMs(LONGEST_RETRY_MS),
+      awaitsHealth && !locked && now + Math.max(this.pollMs(), seen?.awaited.length ? HEALTH_RECONCILE_MS : 0),
     ];
     this.dueAt = Math.min(...times.filter((time) => typeof time === 'number'));
   }
 
-  /** Milliseconds, or undefined when only a change or the resync brings the source back. */
+  /** Milliseconds, or undefined when only a change, the monitor or the resync brings the source back. */
   delay(): number | undefined {
-    const now = this.clock.now();
-    const longest = now - this.#waitingSince > STUCK_AFTER_MS ? STUCK_POLL_MS : LONGEST_POLL_MS;
-    const delay = Math.min(this.dueAt - now, this.locked ? this.#pollMs(longest) : Infinity);
+    const delay = this.dueAt - this.clock.now();
     // A pause may end years from now, which no timer can hold.
     return delay === Infinity ? undefined : Math.max(0, Math.min(delay, LONGEST_RETRY_MS));
   }
 
-  /** Whether a reconcile would find anything new. While a load balancer is locked, one read tells. */
-  async isDue(fingerprint: string): Promise<boolean> {
-    if (fingerprint !== this.fingerprint || this.clock.now() >= this.dueAt) return true;
-    if (!this.locked) return false;
-    const { driver, states } = this.locked;
-    const changed = await Promise.all([...states].map(async ([id, state]) => (await driver.get(id))?.state !== state));
-    if (!changed.includes(true)) return false;
-    this.locked = undefined;
-    this.#waitingSince = this.clock.now();
-    return true;
-  }
-
-  /** A third of the wait so far: a short wait ends promptly, and a long one takes few calls. */
-  #pollMs(longest: number): number {
-    return Math.min(Math.max((this.clock.now() - this.#waitingSince) / 3, SHORTEST_WAIT_MS), longest);
+  /** Until the next poll. It is a third of the wait so far: a short wait ends promptly, and a long one takes few calls. */
+  pollMs(): number {
+    const waited = this.clock.now() - this.#waitingSince;
+    const forLock = waited > STUCK_AFTER_MS ? STUCK_POLL_MS : LONGEST_POLL_MS;
+    return Math.min(Math.max(waited / 3, SHORTEST_WAIT_MS), this.#locked ? forLock : LONGEST_RETRY_MS);
   }
 }

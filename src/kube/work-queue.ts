@@ -6,6 +6,8 @@ export interface WorkQueueOptions {
   /** Groups take turns, so that one with many keys delays another by one key at most. Default: one group. */
   groupOf?: (key: string) => string;
   workersPerGroup?: number;
+  /** The last so many workers go only to groups that have none. */
+  reserved?: number;
 }
 
 /**
@@ -49,12 +51,13 @@ export class WorkQueue {
   }
 
   #dispatch(): void {
-    const { workers, workersPerGroup = workers } = this.options;
+    const { workers, workersPerGroup = workers, reserved = 0 } = this.options;
     // A Map's iterator also visits entries that are set again, so each group gets a turn for as long as it has keys.
     for (const [group, keys] of this.#waiting) {
       if (this.#running.size >= workers) return;
       const busy = [...this.#running.values()].filter((it) => it.group === group).length;
-      const key = busy < workersPerGroup ? this.#firstIdle(keys) : undefined;
+      const mayRun = busy === 0 || (busy < workersPerGroup && this.#running.size < workers - reserved);
+      const key = mayRun ? this.#firstIdle(keys) : undefined;
       if (key === undefined) continue;
       keys.delete(key);
       this.#depth--;

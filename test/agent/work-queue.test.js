@@ -53,3 +53,10 @@ t.test('groups take turns, and one group never holds every worker', async (t) =>
   for (const key of ['a1', 'a2', 'b1']) await finish(key);
   t.same(started.slice(3), ['a3', 'b2', 'c1']);
 });
+
+t.test('two busy groups leave the reserved workers to a third', async (t) => {
+  const { queue, started } = manual(4, { groupOf: (key) => key[0], workersPerGroup: 2, reserved: 1 });
+  for (const key of ['a1', 'a2', 'a3', 'b1', 'b2', 'c1']) queue.add(key);
+  await turn();
+  t.same(started, ['a1', 'a2', 'b1', 'c1']);
+});

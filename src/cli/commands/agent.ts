@@ -37,7 +37,7 @@ export function define(command: Command): void {
         .default(300),
     )
     .addOption(
-      envOption('--cloud-reads-per-second <n>', 'pace of those reads, over all sources')
+      envOption('--cloud-reads-per-second <n>', 'limit on all reads of each cloud; the burst is 4 times as many')
         .argParser(wholeNumber(1, 10_000))
         .default(10),
     );
@@ -66,7 +66,11 @@ async function run(flags: Flags): Promise<void> {
 
   // Each term starts with empty caches: another leader may have changed anything in between.
   await runAsLeader({ client, ...lease, identity: `${hostname()}_${randomUUID()}`, log, signal }, async (leading) => {
-    const clouds = await openClouds(cloudSettings(flags), (cloud) => metrics.observer(cloud), leading);
+    const clouds = await openClouds(
+      { ...cloudSettings(flags), readsPerSecond: pace.readsPerSecond },
+      (cloud) => metrics.observer(cloud),
+      leading,
+    );
     const cache = watchInventory({ client, kinds: [...AUDITED_KINDS, ENDPOINT_SLICE], log, signal: leading });
     metrics.leader.set(1);
     await Promise.all([

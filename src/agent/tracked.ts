@@ -1,0 +1,62 @@
+// What the controller keeps for each source, and how one reconcile updates it.
+import { CloudError, type Caller } from '../cloud/driver.ts';
+import { hasStatus } from '../kube/client.ts';
+import { messageOf } from '../model/text.ts';
+import type { Dependencies } from './dependencies.ts';
+import { beforeReconcile, type History } from './history.ts';
+import { Stale } from './live-source.ts';
+import { reconcile, type Reads } from './reconcile.ts';
+import type { SyncRequest } from './request.ts';
+import type { Requeue, Result } from './requeue.ts';
+import { reportUnsynced } from './status/write.ts';
+
+/** With their backoff, this many failures in a row take about two minutes. */
+const BRIEF_FAILURES = 9;
+
+export interface Tracked {
+  requeue: Requeue;
+  history: History;
+  /** When the last reconcile ended, in epoch milliseconds. A listing from before then may lack its writes. */
+  endedAt: number;
+  /** Of the reconcile that is running. A resync runs outside the work queue, so the queue alone does not exclude two. */
+  caller?: Caller;
+}
+
+/** Rejects when the reconcile should simply run again: on stale input, or when not even its failure can be recorded. */
+export async function reconcileTracked(
+  deps: Dependencies,
+  request: SyncRequest,
+  tracked: Tracked,
+  reads: Reads,
+): Promise<Result> {
+  const { syncs, clock, metrics, log, leading } = deps;
+  const { requeue } = tracked;
+  requeue.begin(request.fingerprint);
+  const began = clock.now();
+  const history = beforeReconcile(tracked.history, request, syncs.get(request.source)?.metadata.uid, began);
+  const result = await reconcile(deps, request, history, reads).catch((error: unknown): Result => ({
+    history,
+    failed: true,
+    error,
+  }));
+  tracked.history = result.history;
+  metrics.duration.observe((clock.now() - began) / 1000);
+
+  const { error } = result;
+  if (error !== undefined) {
+    if (error instanceof Stale || leading.aborted || (hasStatus(error, 409) && requeue.failures === 0))
+      throw error as Error;
+    const inCloud = error instanceof CloudError;
+    log.warn({ error: messageOf(error), trace: inCloud ? error.trace : undefined }, 'reconcile failed');
+    const managed = result.history.unsaved ?? request.managed;
+    await reportUnsynced(
+      deps,
+      { ...request, managed },
+      { reason: inCloud ? 'CloudError' : 'KubernetesError', message: messageOf(error), brief: requeue.failures < BRIEF_FAILURES },
+    );
+  }
+  requeue.end(result);
+  const waits = result.locked === true || result.awaitsHealth ? 'waiting' : 'settled';
+  metrics.reconciles.inc({ kind: request.source.kind, outcome: result.failed ? 'error' : waits });
+  return result;
+}
