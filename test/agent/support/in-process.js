@@ -5,19 +5,25 @@ import { systemClock } from '../../../src/runtime/clock.ts';
 import { Simulator } from '../../../src/sandbox/simulator/simulator.ts';
 import { upstream } from '../../support/upstream.js';
 
-const ENDPOINTS = { iam: '', vpc: '/v1', resourceManager: '' };
+export const ENDPOINTS = { iam: '', vpc: '/v1', resourceManager: '' };
 
 /** With no lock time, each write is done by the next call. */
 export function inProcessCloud(settings, clock = systemClock) {
   const schemaFile = upstream('reference/ibm-vpc-api.schema.json');
   const simulator = new Simulator({ lockMs: 0, schemaFile, ...settings });
+  const driver = createIbmDriver(new IbmApi(transportTo(simulator), ENDPOINTS, 'us-south', () => {}), clock);
+  // A test may replace one of its methods, so every caller gets this same driver.
+  return { simulator, driver: Object.assign(driver, { as: () => driver }) };
+}
+
+export function transportTo(simulator) {
   const { body } = simulator.handle({
     method: 'POST',
     path: '/identity/token',
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
     body: 'grant_type=urn:ibm:params:oauth:grant-type:apikey&apikey=test&response_type=cloud_iam',
   });
-  const transport = {
+  return {
     accountId: async () => JSON.parse(Buffer.from(body.access_token.split('.')[1], 'base64url')).account.bss,
     async send({ method, url, query, headers, body: sent }) {
       const all = { ...headers, Authorization: `Bearer ${body.access_token}` };
@@ -29,5 +35,4 @@ export function inProcessCloud(settings, clock = systemClock) {
       });
     },
   };
-  return { simulator, driver: createIbmDriver(new IbmApi(transport, ENDPOINTS, 'us-south', () => {}), clock) };
 }
