@@ -35,7 +35,7 @@ export function listFiles(paths: readonly string[], isExcluded: (path: string) =
     if (isExcluded(path)) return;
     try {
       const stats = statSync(path);
-      const real = stats.isFile() || stats.isDirectory() ? realpathSync(path) : resolve(path);
+      const real = stats.isDirectory() || !named ? realpathSync(path) : resolve(path);
       const isManifest = stats.isFile() && (MANIFEST_NAME.test(path) || isKustomization(path));
       if (seen.has(real) || !(stats.isDirectory() || named || isManifest)) return;
       seen.add(real);

@@ -81,10 +81,11 @@ async function readSide(
   progress: ReportProgress,
 ): Promise<ManifestReader> {
   const { paths, oldPaths, exclude, namespace } = selection;
+  const mirrors = side === paths ? [] : paths.filter(isFolder);
   const isExcluded =
     exclude.length === 0
       ? (): boolean => false
-      : (await import('./exclude.ts')).exclusionTest(exclude, side, side === paths ? [] : paths);
+      : (await import('./exclude.ts')).exclusionTest(exclude, side.filter(isFolder), mirrors);
   const options = { namespace, isExcluded, keepObjects: oldPaths.length > 0 };
   return new ManifestReader({ ...options, progress: (count) => progress('read', count) }).read(side);
 }

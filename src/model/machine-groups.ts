@@ -10,6 +10,7 @@ import { isLabelValue } from './selector.ts';
 
 const DEPLOYMENT_NAME = 'cluster.x-k8s.io/deployment-name';
 const SET_NAME = 'cluster.x-k8s.io/set-name';
+export const NAME_LABELS = [DEPLOYMENT_NAME, SET_NAME, CONTROL_PLANE_NAME];
 export const TOPOLOGY_OWNED = 'topology.cluster.x-k8s.io/owned';
 export const TOPOLOGY_DEPLOYMENT_NAME = 'topology.cluster.x-k8s.io/deployment-name';
 

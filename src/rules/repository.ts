@@ -1,6 +1,6 @@
 // Faults that only the audit of files can see. It tells these rules what it found through `context.files`.
 import { routedHostname } from '../model/hosted.ts';
-import { DELETION_POLICY } from '../model/names.ts';
+import { annotationField, DELETION_POLICY, RELEASED } from '../model/names.ts';
 import type { Resource } from '../model/read.ts';
 import { asksToManage, isReleased, retainsLoadBalancers } from '../model/switches.ts';
 import type { RuleDefinition } from './rule.ts';
@@ -38,7 +38,10 @@ export const REPOSITORY_RULES: RuleDefinition[] = [
     check({ resource, context }, report) {
       if (!context.files?.removed || !ownsLoadBalancers(resource)) return;
       if (retainsLoadBalancers(resource) || isReleased(resource)) return;
-      report('metadata.name', 'The change removes this object, and lbwarden deletes its load balancers with it');
+      const reads = [annotationField(RELEASED), 'spec.services'];
+      report('metadata.name', 'The change removes this object, and lbwarden deletes its load balancers with it', {
+        reads,
+      });
     },
   },
 ];

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { ALL_CASES } from '../rules/all-cases.js';
 import { aws, flat, lb, network, object, vpcLb, withMetadata } from '../rules/objects.js';
 import { clusterClass, patch, topology, variable, VERSIONS } from './cluster-api.js';
 import { audited, changed } from './in-process.js';
@@ -212,4 +213,43 @@ t.test('a change of a variable or of a class is a change of the rendered cluster
   };
   const { findings } = await audited(sides, ['class.yaml'], { oldPaths: ['old'] });
   t.ok(findings.some(({ rule, object }) => rule === BAD_NAME && object === 'IBMPowerVSCluster default/oak'));
+});
+
+t.test('a Go template in place of any part of a valid cluster raises nothing', async (t) => {
+  const pointers = (value, above) =>
+    Object.entries(typeof value === 'object' ? (value ?? {}) : {}).flatMap(([key, item]) => {
+      const pointer = `${above}/${key.replaceAll('/', '~1')}`;
+      return [pointer, ...pointers(item, pointer)];
+    });
+  const valid = ALL_CASES.filter(({ expect, object, old, given }) => {
+    const isCluster = /^(IBMPowerVS|IBMVPC|AWS)Cluster$/.test(object?.kind);
+    return isCluster && expect === 'allow' && !old && !given && !object.status && JSON.stringify(object).length < 2000;
+  });
+  const UNREAD = `${SPEC}/unread`;
+  const tried = new Set();
+  const objects = [];
+  for (const { object: infrastructure } of valid) {
+    const all = pointers(infrastructure.spec, SPEC);
+    // One cluster for each set of fields is enough.
+    if (tried.size === tried.add(all.join()).size) continue;
+    for (const path of [UNREAD, ...all]) {
+      const patches = [patch([{ op: 'replace', path, valueFrom: { template: '{{ .a }}' } }])];
+      Object.assign(patches[0].definitions[0].selector, {
+        apiVersion: infrastructure.apiVersion,
+        kind: `${infrastructure.kind}Template`,
+      });
+      const namespace = `${tried.size}${path}:`;
+      const [theClass, theTemplate] = clusterClass({ infrastructure, patches });
+      objects.push(...[theClass, theTemplate, topology()].map((it) => withMetadata(it, { namespace })));
+    }
+  }
+  const { findings, objects: count } = await audited({
+    'all.json': objects.map((it) => JSON.stringify(it)).join('\n'),
+  });
+  t.ok(count > 1000);
+  // A case may have findings of its own under a class, such as a selector that gets none of the class's machines.
+  const parts = findings.map(({ rule, object }) => [rule, .../ (\d+)(.*):/.exec(object).slice(1)]);
+  const anyway = new Set(parts.filter(([, , path]) => path === UNREAD).map(([rule, index]) => rule + index));
+  const raised = parts.filter(([rule, index]) => !anyway.has(rule + index) && !rule.endsWith('-name-taken'));
+  t.same([...new Set(raised.map(([rule, , path]) => `${rule} ${path}`))], []);
 });

@@ -22,11 +22,13 @@ export async function audited(files, paths = ['.'], rest = {}) {
   enter(files);
   const settings = { policy: DEFAULT_POLICY, providerIdFormat: 'v2', now: 0, progress };
   const { objects, problems, notes } = await auditInputs(await read(paths, rest), settings);
+  const lines = {};
+  const linesOf = (file) => (lines[file] ??= readFileSync(file, 'utf8').split('\n'));
   const findings = objects.flatMap(({ resource: { kind, namespace, name }, findings }) =>
     findings.map((it) => ({
       ...it,
       object: `${kind} ${namespace}/${name}`,
-      text: readFileSync(it.file, 'utf8').split('\n')[it.line - 1].trim(),
+      text: linesOf(it.file)[it.line - 1].trim(),
     })),
   );
   return { findings, problems, notes, objects: objects.length, rules: findings.map(({ rule }) => rule) };

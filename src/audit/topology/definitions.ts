@@ -24,23 +24,25 @@ export function referenceTo({ value }: Definition): { kind: string; namespace: s
 /** Finds the definition that a reference means, also where several overlays or folders have one of that name. */
 export class Definitions {
   readonly all: Definition[] = [];
-  readonly #byKey = new Map<string, Definition[]>();
+  /** By its key, followed by each beginning of its unit's path. */
+  readonly #byKey = new Map<string, Definition>();
 
   /** `defaultNamespace` is that of objects that name none. */
   constructor(private readonly defaultNamespace: string) {}
 
   add(definition: Definition): void {
     this.all.push(definition);
-    const key = this.#keyOf(referenceTo(definition));
-    if (!this.#byKey.get(key)?.push(definition)) this.#byKey.set(key, [definition]);
+    for (const key of this.#keysOf(referenceTo(definition), definition.unit)) this.#byKey.set(key, definition);
   }
 
   /** Of several, the one whose path shares the most folders with `unit`. */
   find(reference: Reference, unit: string): Definition | undefined {
-    const candidates = this.#byKey.get(this.#keyOf(reference)) ?? [];
-    if (candidates.length < 2) return candidates[0];
-    const shared = candidates.map((it) => sharedSteps(it.unit, unit));
-    return candidates[shared.lastIndexOf(shared.reduce((a, b) => Math.max(a, b)))];
+    return this.#byKey.get(this.#keysOf(reference, unit).findLast((key) => this.#byKey.has(key)) ?? '');
+  }
+
+  #keysOf(reference: Reference, unit: string): string[] {
+    let key = this.#keyOf(reference);
+    return [key, ...unit.split(sep).map((step) => (key += `\n${step}`))];
   }
 
   /** Templates for clusterctl write `${NAMESPACE}` on some objects only, and `${NAME:=default}` in one place only. */
@@ -48,10 +50,4 @@ export class Definitions {
     const space = hasPlaceholder(scalarText(namespace)) ? this.defaultNamespace : scalarText(namespace);
     return `${scalarText(kind)}/${space}/${scalarText(name).replace(/(\$\{\w+)[^}]{0,300}/g, '$1')}`;
   }
-}
-
-function sharedSteps(first: string, second: string): number {
-  const [a, b] = [first.split(sep), second.split(sep)];
-  const differing = a.findIndex((step, index) => step !== b[index]);
-  return differing < 0 ? a.length : differing;
 }

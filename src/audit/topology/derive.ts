@@ -3,6 +3,7 @@ import { fields, isFields, scalarText, text, type Fields } from '../../model/jso
 import { findKind } from '../../model/kinds.ts';
 import {
   labelsIn,
+  NAME_LABELS,
   nameLabelOf,
   readControlPlane,
   readWorkers,
@@ -48,7 +49,7 @@ export function deriveObjects(input: DeriveInput): Manifest[] {
 class Deriver {
   readonly #derived: Manifest[] = [];
   readonly #usedClasses = new Set<Definition>();
-  /** The keys of the infrastructure clusters in the files, and of the labels of their machines. */
+  /** The keys of the infrastructure clusters in the files, and the labels by which their machines name their groups. */
   readonly #present = new Set<string>();
   /** By namespace and Cluster name, the Template reference of one of its groups of workers. */
   readonly #workerRefs = new Map<string, Fields>();
@@ -58,8 +59,9 @@ class Deriver {
     for (const { resource } of input.manifests) {
       if (resource.type === 'ibm-cluster' || resource.type === 'aws-cluster') this.#present.add(keyText(resource));
       if (resource.type !== 'infra-machine' || resource.template) continue;
-      for (const [key, value] of Object.entries(resource.labels))
-        this.#present.add(`${resource.namespace}/${key}=${value}`);
+      for (const key of NAME_LABELS) {
+        if (key in resource.labels) this.#present.add(`${resource.namespace}/${key}=${resource.labels[key] ?? ''}`);
+      }
     }
   }
 
