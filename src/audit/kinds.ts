@@ -4,7 +4,7 @@ import { findKind, KINDS, KONNECTIVITY_AGENT, type Kind } from '../model/kinds.t
 
 const CLUSTER_API = 'cluster.x-k8s.io';
 const CONTROL_PLANES = 'controlplane.cluster.x-k8s.io';
-const GENERATING_KINDS = ['ClusterClass', 'MachineDeployment', 'MachineSet'];
+export const GENERATING_KINDS = ['ClusterClass', 'MachineDeployment', 'MachineSet'];
 
 /** Any provider's control plane, such as KubeadmControlPlane, or its Template. */
 export function isControlPlaneKind({ apiVersion }: Fields): boolean {

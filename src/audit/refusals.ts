@@ -1,7 +1,7 @@
-// Says why a part of a file cannot be judged.
+// Says why a part of a file cannot be evaluated.
 import { fields, isFields, type Fields } from '../model/json.ts';
 import { findKind, KINDS } from '../model/kinds.ts';
-import { isGeneratingKind } from './kinds.ts';
+import { GENERATING_KINDS, isGeneratingKind } from './kinds.ts';
 import type { ManifestError } from './manifest/limits.ts';
 import type { SourceText } from './manifest/source-text.ts';
 import type { Mapping } from './manifest/yaml-values.ts';
@@ -9,7 +9,7 @@ import type { Problem } from './report.ts';
 
 const TEMPLATE = /(?<!\$)\{\{|\{%/;
 const OUR_GROUPS = /^(?:(?:infrastructure\.)?cluster\.x-k8s\.io|hypershift\.openshift\.io)\//;
-const BY_LOWER_CASE = new Map(Object.keys(KINDS).map((kind) => [kind.toLowerCase(), kind]));
+const BY_LOWER_CASE = new Map([...Object.keys(KINDS), ...GENERATING_KINDS].map((kind) => [kind.toLowerCase(), kind]));
 
 /** The parser stops at or soon after these, and its own words do not point to them. */
 const LIKELY_CAUSES: [RegExp, string][] = [
@@ -72,7 +72,8 @@ const notAString = (field: string): Refusal => ({
 
 function misspelt(apiVersion: string, kind: string): Refusal | undefined {
   const meant = BY_LOWER_CASE.get(kind.toLowerCase());
-  if (meant === undefined || !findKind(apiVersion, meant)) return undefined;
+  if (meant === undefined || !(findKind(apiVersion, meant) ?? isGeneratingKind({ apiVersion, kind: meant })))
+    return undefined;
   return { field: 'kind', message: `there is no kind ${kind}; write ${meant}` };
 }
 

@@ -33,7 +33,7 @@ t.test('a finding has the line of its field in every layout', async (t) => {
   }
 });
 
-t.test('a broken document or item is named with its line, and the others are judged', async (t) => {
+t.test('a broken document or item is named with its line, and the others are evaluated', async (t) => {
   const documents = `${yaml(good)}---\nkind: Service\nspec:\n  ports: [broken\n  type: x\n---\n${yaml(bad)}`;
   const list = yaml({ apiVersion: 'v1', kind: 'List', items: [good, { a: 'x' }, bad] }).replace('a: x', 'a: broken: x');
   const json = JSON.stringify({ kind: 'List', items: [good, { a: 1 }, bad] }, null, 2).replace(
@@ -64,7 +64,7 @@ t.test('what kubectl would refuse does not pass for clean', async (t) => {
   }
 });
 
-t.test('nothing judged does not look clean', async (t) => {
+t.test('nothing evaluated does not look clean', async (t) => {
   for (const input of ['', '# nothing\n---\n', 'replicas: 3\n']) {
     t.match(await audit(['-'], { input }), { status: 2, stderr: 'holds no Kubernetes object' });
   }
@@ -102,7 +102,7 @@ t.test('a repository is walked once, and what is not a manifest is left alone', 
   t.match(await audit(['chart/templates/service.yaml'], { cwd }), { status: 2, stderr: /yaml:4:.*rendered output/ });
 });
 
-t.test('each overlay is judged in its own context', async (t) => {
+t.test('each overlay is evaluated in its own context', async (t) => {
   const named = (role) => ({ ...machine('good', role), metadata: { ...machine('good', role).metadata, name: 'one' } });
   const files = {};
   for (const [overlay, selector, role] of [
@@ -116,7 +116,7 @@ t.test('each overlay is judged in its own context', async (t) => {
   t.same(places(await inFolder(files)), [`dev/cluster.yaml ${NO_MACHINE}`]);
 });
 
-t.test('a placeholder is not judged, but its neighbours are', async (t) => {
+t.test('a placeholder is not evaluated, but its neighbours are', async (t) => {
   const text = yaml(cluster('${NAME}', { matchLabels: { role: '${ROLE}' } }), cluster('${OTHER}', BAD_OPERATOR));
   const { findings } = await piped(text.replaceAll('port: 22', 'port: ${PORT:=22}'));
   t.same(

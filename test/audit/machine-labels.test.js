@@ -125,7 +125,9 @@ t.test('a change is warned when it leaves a selector without machines', async (t
   t.same((await changed(files('typo', 'a'), files('typo', 'b'))).rules, [], 'an old fault');
 });
 
-t.test('a label that is not a string is named', async (t) => {
+t.test('a misspelt kind and a label that is not a string are named', async (t) => {
+  const misspelt = await audited({ 'a.yaml': workers({}, { kind: 'Machinedeployment' }) });
+  t.match(misspelt.problems, [{ message: 'write MachineDeployment' }]);
   const { problems } = await audited({ 'a.yaml': workers({ ingress: true }) });
   t.match(problems, [{ message: 'spec.template.metadata.labels[ingress] is not a string' }]);
 });
