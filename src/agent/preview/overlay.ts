@@ -12,7 +12,7 @@ import { evaluateResource, findingText, type Context } from '../../rules/evaluat
 import { mutate } from '../../rules/mutate.ts';
 import type { Policy } from '../../rules/policy.ts';
 import { getStored, requestIn, type Fleet } from './fleet.ts';
-import { NEW_NODE_PORT } from './render.ts';
+import { assumeServices, NewNodePorts, withNodePorts } from './node-ports.ts';
 
 export interface AppliedObject {
   object: KubeObject;
@@ -31,26 +31,6 @@ export interface OverlayInput extends Pick<Context, 'providerIdFormat'> {
   client: KubeClient;
   policy: Policy;
   readFleet: (objects: Resource[]) => Promise<Fleet>;
-}
-
-/** Hands out numbers that no real port has, for the node ports that the API server has yet to allocate. */
-export class NewNodePorts {
-  static readonly #FIRST = 9_900_000;
-  #next = NewNodePorts.#FIRST;
-
-  allocate(): number {
-    return this.#next++;
-  }
-
-  /** A copy in which those ports are 0 as numbers, and `<new>` in texts. */
-  hideIn<T>(output: T): T {
-    const isNew = (port: number): boolean => port >= NewNodePorts.#FIRST && port < this.#next;
-    return JSON.parse(JSON.stringify(output), (_, value: unknown) => {
-      if (typeof value === 'number') return isNew(value) ? 0 : value;
-      if (typeof value !== 'string') return value;
-      return value.replace(/(?<![\w-])\d{7}\b/g, (digits) => (isNew(Number(digits)) ? NEW_NODE_PORT : digits));
-    }) as T;
-  }
 }
 
 export async function overlayFleet(applied: AppliedObject[], input: OverlayInput): Promise<Overlay> {
@@ -121,26 +101,6 @@ function changesClass(now: Service, old: Service): boolean {
   return bothLoadBalancers && now.loadBalancerClass !== old.loadBalancerClass;
 }
 
-/** As the API server does: a port keeps the node port that its name had, and any other gets a new one. */
-function withNodePorts(service: Service, old: Service | undefined, nodePorts: NewNodePorts): Service {
-  const { serviceType, allocatesNodePorts, local } = service;
-  const isLoadBalancer = serviceType === 'LoadBalancer';
-  const hasNodePorts = isLoadBalancer || serviceType === 'NodePort';
-  const taken = new Set(service.ports.map(({ nodePort }) => nodePort));
-  const ports = service.ports.map((port) => {
-    if (!hasNodePorts) return { ...port, nodePort: undefined };
-    if (port.nodePort ?? (isLoadBalancer && !allocatesNodePorts)) return port;
-    const kept = old?.ports.find(({ name, nodePort }) => name === port.name && !taken.has(nodePort))?.nodePort;
-    return { ...port, nodePort: kept ?? nodePorts.allocate() };
-  });
-  const checkPort = service.healthCheckNodePort ?? old?.healthCheckNodePort;
-  return {
-    ...service,
-    ports,
-    healthCheckNodePort: isLoadBalancer && local ? (checkPort ?? nodePorts.allocate()) : undefined,
-  };
-}
-
 /** A control plane's load balancer waits for Services that HyperShift and the agent are yet to create. */
 function addNodePortServices(fleet: Fleet, source: Source, nodePorts: NewNodePorts): void {
   const desired = source.type === 'hosted' ? requestIn(fleet, source)?.desired : undefined;
@@ -150,9 +110,5 @@ function addNodePortServices(fleet: Fleet, source: Source, nodePorts: NewNodePor
     const spec = { type: 'NodePort', ports: [{ port: 443 }] };
     return { apiVersion: 'v1', kind: 'Service', metadata: { namespace, name }, spec };
   });
-  for (const object of [...(desired?.ownedObjects ?? []), ...ofHyperShift]) {
-    const service = read(object);
-    if (service?.type === 'service' && !fleet.inventory.get(service))
-      fleet.inventory.put(withNodePorts(service, undefined, nodePorts));
-  }
+  assumeServices(fleet, [...(desired?.ownedObjects ?? []), ...ofHyperShift], nodePorts);
 }

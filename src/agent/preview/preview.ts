@@ -11,8 +11,9 @@ import type { PlanInput } from '../plan/plan.ts';
 import type { SyncRequest } from '../request.ts';
 import { loadBalancerStatus } from '../status/cloud-status.ts';
 import { changePreview, type ChangePreview } from './changes.ts';
-import type { Fleet } from './fleet.ts';
+import { requestIn, type Fleet } from './fleet.ts';
 import { planForward, type Forecast } from './forward.ts';
+import { assumeServices, NewNodePorts } from './node-ports.ts';
 import { portChanges, type PortChange } from './ports.ts';
 
 export { readFleet } from './fleet.ts';
@@ -72,9 +73,15 @@ function needsSearch(fleet: Fleet, { source, deleting }: SyncRequest): boolean {
   return 'objects' in fleet || deleting || fleet.syncs.get(source)?.status?.pendingChanges !== 0;
 }
 
-/** In the order of the fleet's requests. */
-export function previewSources(fleet: Fleet, clouds: Clouds): Promise<SourcePreview[]> {
-  return pMap(fleet.requests, (request) => previewSource(fleet, clouds, request), { concurrency: PARALLEL_SOURCES });
+/** In the order of the fleet's requests. A control plane is planned with the node port Services that the agent creates first. */
+export async function previewSources(fleet: Fleet, clouds: Clouds): Promise<SourcePreview[]> {
+  const nodePorts = new NewNodePorts();
+  const requests = fleet.requests.map((request) => {
+    const assumed = assumeServices(fleet, request.desired.ownedObjects ?? [], nodePorts);
+    return (assumed ? requestIn(fleet, request.source) : undefined) ?? request;
+  });
+  const previews = await pMap(requests, (it) => previewSource(fleet, clouds, it), { concurrency: PARALLEL_SOURCES });
+  return previews.map((it, index) => (requests[index] === fleet.requests[index] ? it : nodePorts.hideIn(it)));
 }
 
 export function planInput({ syncs, readAt }: Fleet, request: SyncRequest, observed: Observed): PlanInput {

@@ -4,6 +4,7 @@ import type { ListenerStatus } from '../../model/sync.ts';
 import { counted, printable } from '../../model/text.ts';
 import { pathText } from '../plan/traffic.ts';
 import type { ChangePreview, Difference } from './changes.ts';
+import { NEW_NODE_PORT } from './node-ports.ts';
 import type { Orphan } from './orphans.ts';
 import type { PortChange } from './ports.ts';
 import type { LoadBalancerPreview, SourcePreview } from './preview.ts';
@@ -21,8 +22,6 @@ export interface Preview {
 export type Line = [text: string, paint?: (text: string) => string];
 
 const NEXT_STAGE = '  Then, once that is done and the new members are healthy:';
-/** Stands for a node port that the API server has yet to allocate. */
-export const NEW_NODE_PORT = '<new>';
 const EFFECTS: Record<PortChange['effect'], string> = {
   opens: 'opened',
   widens: 'widened',

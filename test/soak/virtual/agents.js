@@ -3,7 +3,7 @@ import { Registry } from 'prom-client';
 import { runController } from '../../../src/agent/controller.ts';
 import { AgentMetrics } from '../../../src/agent/metrics.ts';
 import { findOrphans } from '../../../src/agent/preview/orphans.ts';
-import { previewSource, readFleet } from '../../../src/agent/preview/preview.ts';
+import { previewSources, readFleet } from '../../../src/agent/preview/preview.ts';
 import { IbmApi } from '../../../src/cloud/ibm/api.ts';
 import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
 import { watchInventory } from '../../../src/kube/inventory-cache.ts';
@@ -102,7 +102,7 @@ export class Agents {
     const { client, clouds } = this.#connect('plan', new Connection(this.rig), new AbortController().signal);
     const fleet = await readFleet(client, { settings: this.#settings }, this.rig.clock.now());
     return {
-      sources: await Promise.all(fleet.requests.map((request) => previewSource(fleet, clouds, request))),
+      sources: await previewSources(fleet, clouds),
       orphans: await findOrphans(fleet, clouds, [{ cloud: 'ibm', region: SETTINGS.defaultNetwork.region }]),
     };
   }

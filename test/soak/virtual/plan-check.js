@@ -13,28 +13,34 @@ function without(from, others) {
 }
 
 /**
- * The agent plans again after each write, and a change of health may then reorder what is left. The later stages of a
- * plan assume that every new member turns healthy, so they count only where that came true.
+ * Health is an input of the planner, and the agent plans again after each write, which may reorder what is left. A plan
+ * assumes that health stays as it is and that new members turn healthy. Where the first comes false, because the plan
+ * opens a path to faulted members, only its first change counts. Where the second does, only its first stage.
  */
-function loadBalancerDifferences({ name, changes }, made, allHealthy) {
-  const texts = (list) => list.map(({ description }) => description);
-  const done = made.filter(({ loadBalancer }) => loadBalancer === name).map(({ change }) => change);
-  const promised = texts(changes.filter(({ stage }) => allHealthy || stage === 1));
+function loadBalancerDifferences({ name, changes }, made, routes) {
+  const membersIn = (list) => list.filter((it) => it.name === name).flatMap(({ members }) => members);
+  // The API server chooses the node ports that are new.
+  const hasNewPorts = changes.some(({ description }) => description.includes('<new>'));
+  const plain = (text) => (hasNewPorts ? text.replaceAll(/<new>|\b3\d{4}\b/g, 'PORT') : text);
+  const printed = changes.map(({ description }) => plain(description));
+  const done = made.filter(({ loadBalancer }) => loadBalancer === name).map(({ change }) => plain(change));
+  const allHealthy = membersIn(routes.after).every(({ health }) => health === 'ok');
+  const promised = printed.filter((_, index) => allHealthy || changes[index].stage === 1);
   const agrees =
-    done[0] === changes[0]?.description && without(promised, done).length + without(done, texts(changes)).length === 0;
-  return agrees ? [] : [`${name}:\n  plan printed: ${texts(changes).join('; ')}\n  the agent made: ${done.join('; ')}`];
+    done[0] === printed[0] &&
+    (membersIn(routes.before).some(({ open }) => !open) ||
+      without(promised, done).length + without(done, printed).length === 0);
+  return agrees ? [] : [`${name}:\n  plan printed: ${printed.join('; ')}\n  the agent made: ${done.join('; ')}`];
 }
 
 function differences({ held, loadBalancers, leftovers }, made, routes) {
   if (held.length > 0 && made.length === 0) return [];
-  const isHealthy = (name) =>
-    routes.every((it) => it.name !== name || it.members.every(({ health }) => health === 'ok'));
   const unplanned = made.filter(
     ({ action, loadBalancer }) =>
       action !== 'delete-leftover' && !loadBalancers.some(({ name }) => name === loadBalancer),
   );
   return [
-    ...loadBalancers.flatMap((it) => loadBalancerDifferences(it, made, isHealthy(it.name))),
+    ...loadBalancers.flatMap((it) => loadBalancerDifferences(it, made, routes)),
     ...unplanned.map(({ change, loadBalancer }) => `plan did not list ${loadBalancer}: ${change}`),
     ...without(
       leftovers,
@@ -59,6 +65,7 @@ export async function expectPlanCarriedOut(world, agents, mostMs) {
   world.planned = sources.flatMap(({ loadBalancers }) => loadBalancers.flatMap(({ changes }) => changes)).length;
   world.note(`plan prints ${world.planned} changes`);
 
+  const before = recorder.simulator.traffic();
   agents.made.length = 0;
   agents.start();
   let [busyAt, writes] = [clock.now(), recorder.agentWrites.cloud];
@@ -75,7 +82,7 @@ export async function expectPlanCarriedOut(world, agents, mostMs) {
     return differences(
       source,
       agents.made.filter((it) => it.key === key),
-      recorder.simulator.traffic(),
+      { before, after: recorder.simulator.traffic() },
     ).map((text) => `${key} ${text}`);
   });
   if (found.length > 0) throw new Violation(`The agent does not do what plan printed:\n${found.join('\n')}`);
