@@ -70,7 +70,7 @@ function keepServingPools(input: EditInput, notes: Note[]): DesiredLoadBalancer 
     staying.set(listener, attached);
     const isEndpoint = listener.port === endpointPort;
     const own = poolNamed(desired, listener.pool);
-    // The pool that it has is synced in place of its own, so that the two come to have a healthy member in common.
+    // The pool that it has is synced in place of its own, as a cloud may never check a pool that no listener uses.
     if (own && (isEndpoint || owned || removable.pools.includes(attached)))
       substitutes.push({ ...own, name: attached });
     // A second pool would fail the PowerVS provider, and a network load balancer takes a member in only one pool.
@@ -110,12 +110,7 @@ function mustStay(input: EditInput, listener: DesiredListener): boolean {
   if (!present || isMisdirected(input, listener, present)) return false;
   const [attached, next] = [poolNamed(actual, present.pool), poolNamed(actual, listener.pool)];
   const wanted = new Set(poolNamed(desired, listener.pool)?.members.map(memberKey));
-  // A cloud may not check the members of a pool that no listener uses, so health in the present pool counts too.
-  const healthyNow = new Set(attached?.members.filter(({ health }) => health === 'ok').map(memberKey));
-  const nextWorks = next?.members.some(
-    (it) =>
-      wanted.has(memberKey(it)) && (it.health === 'ok' || (it.health === 'unknown' && healthyNow.has(memberKey(it)))),
-  );
+  const nextWorks = next?.members.some((it) => wanted.has(memberKey(it)) && it.health === 'ok');
   if (listener.port !== endpointPort) {
     return (
       !listener.foreign &&

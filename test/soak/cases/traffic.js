@@ -124,6 +124,15 @@ export const TRAFFIC = {
     assertNoDowntime(world);
   },
 
+  async 'a listener moves to a pool of another name with no downtime'(world) {
+    const entry = vpc.entry('c-a', [6443, 8443]);
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [entry], OWN), [CONTROL_PLANE]);
+    await world.api.patch(infra, vpc.withEntries([JSON.parse(JSON.stringify(entry).replaceAll('p8443', 'renamed'))]));
+    await settled(world);
+    assert.equal(routesOf(world, 'c-a')[1].pool, 'renamed');
+    assertNoDowntime(world);
+  },
+
   async 'a Local Service that grows past 50 nodes follows its pods'(world) {
     const web = await service(world, 48, { externalTrafficPolicy: 'Local' });
     await addNodes(world, 12);
