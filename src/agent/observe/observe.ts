@@ -5,7 +5,7 @@ import type { DesiredLoadBalancer } from '../../desired/state.ts';
 import type { Reason } from '../../model/sync.ts';
 import type { SyncRequest } from '../request.ts';
 import type { Claims } from './claims.ts';
-import { isOfOtherInstallation, ownedBySlot, whyNotProven } from './ownership.ts';
+import { contestedSlots, isOfOtherInstallation, ownedBySlot, whyNotProven } from './ownership.ts';
 
 /** Status entries outlive their spec entries, but not by this many. */
 const MOST_RECORDED = 100;
@@ -16,7 +16,7 @@ export interface ObservedLoadBalancer {
   slot: string;
   /** Absent when there is none. It has no parts where they do not matter or are not this source's to see. */
   actual?: ActualLoadBalancer;
-  /** Why the provider's load balancer cannot be used. */
+  /** Why the load balancer cannot be used. */
   problem?: Reason;
   /** Where an owned one belongs, or why that could not be looked up. */
   site?: Site;
@@ -101,17 +101,20 @@ async function observeOwned(
     [...remembered, ...desired.loadBalancers].map(({ id }) => id),
   );
   let owned = ownedBySlot(request, byId, claims);
+  let contested = new Map<string, Reason>();
   if (search.wholeRegion || !desired.loadBalancers.every(({ slot }) => owned.has(slot))) {
     const all = [...byId, ...(await driver.findMarked(markPrefix, notBefore))];
     owned = ownedBySlot(request, [...new Map(all.map((it) => [it.id, it])).values()], claims);
+    contested = new Map([...contestedSlots(request, all, claims)].filter(([slot]) => !owned.has(slot)));
   }
 
-  const wanted = deleting ? [] : desired.loadBalancers;
+  const wanted = deleting ? [] : desired.loadBalancers.filter(({ slot }) => !contested.has(slot));
   const unwanted = [...owned].filter(([slot]) => !wanted.some((it) => it.slot === slot));
   const loadBalancers = [
     ...(await Promise.all(
       wanted.map((it) => readOwned(driver, request, { ...it, found: owned.get(it.slot) }, notBefore)),
     )),
+    ...Array.from(contested, ([slot, problem]) => ({ slot, problem })),
     ...unwanted.map(([slot, found]) => ({ slot, actual: withoutParts(found) })),
   ];
 

@@ -42,6 +42,27 @@ export function ownedBySlot(
   return owned;
 }
 
+/**
+ * The slots whose load balancer may be one of `candidates`, though that cannot be proved while another object claims it
+ * as well. Creating another could duplicate it, and finishing a deletion could leak it.
+ */
+export function contestedSlots(
+  { source, desired, managed, markPrefix }: SyncRequest,
+  candidates: LoadBalancerInfo[],
+  claims: Claims,
+): Map<string, Reason> {
+  const contested = candidates.filter((it) => !hasOtherMark(it, markPrefix) && claims.rank(it, source) === 'contested');
+  const unrecorded = desired.loadBalancers.filter(({ slot }) => !managed.loadBalancers?.some((it) => it.slot === slot));
+  return new Map(
+    unrecorded.flatMap(({ slot }) => {
+      const found = contested.find(({ marks }) => marks.includes(markOf(markPrefix, slot)));
+      if (!found) return [];
+      const message = `Load balancer ${found.name} bears this source's mark, but another object also claims it; remove it from that object, or run \`lbwarden release\` on this one`;
+      return [[slot, { reason: 'NotProven', message }]];
+    }),
+  );
+}
+
 function hasOtherMark({ marks }: LoadBalancerInfo, markPrefix: string): boolean {
   return marks.some((mark) => !mark.startsWith(markPrefix));
 }

@@ -175,7 +175,7 @@ function whyMisplaced(
 
 function planDeletion(
   { desired, deleting, retain }: SyncRequest,
-  { slot, actual }: ObservedLoadBalancer,
+  { slot, actual, problem }: ObservedLoadBalancer,
 ): LoadBalancerPlan {
   const { machines, endpoint, errors } = desired;
   const name = actual?.name ?? slot;
@@ -188,7 +188,7 @@ function planDeletion(
   const notes: Note[] = why
     ? [{ reason: 'LoadBalancerKept', message: `Load balancer ${name} stays: ${why}`, holds: !retain }]
     : [];
-  return { slot, name, actual, compared: false, notes, ...deletionOf(why ? undefined : actual) };
+  return { slot, name, actual, problem, compared: false, notes, ...deletionOf(why ? undefined : actual) };
 }
 
 function deletionOf(actual: ActualLoadBalancer | undefined): Pick<LoadBalancerPlan, 'changes' | 'due'> {

@@ -77,6 +77,23 @@ export const NAMESPACES = {
     assert.ok(!targetsOf(world, 'c-a').includes(RIVAL_ADDRESS), "The rival's machine is in the API pool");
   },
 
+  async "a rival's claim leaks no renamed load balancer whose LoadBalancerSync is lost"(world, _, agents) {
+    const web = await createService(world, NAMESPACE, { name: 'web' });
+    await createRival(world);
+    await settled(world);
+    const actual = find(world, 'web');
+    await claimAsRival(world, actual);
+    world.recorder.write('hand', 'PATCH', `/load_balancers/${actual.id}`, { name: 'renamed' });
+    agents.stop();
+    await world.api.delete(sourceFor(world, web).sync);
+    await world.api.patchStatus(web, { loadBalancer: null });
+    agents.start();
+    await settled(world);
+    assert.equal(world.recorder.cloud().load_balancers.length, 1, 'A second load balancer was created');
+    await world.api.delete(web);
+    await settled(world);
+  },
+
   async 'vpc-subnets puts no load balancer into another VPC'(world) {
     const far = await createService(world, SECOND_NAMESPACE, { name: 'web', annotations: { [SUBNETS]: FAR_SUBNET } });
     await settled(world);
