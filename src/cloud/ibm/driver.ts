@@ -7,7 +7,7 @@ import { digest, isMark } from '../../model/mark.ts';
 import { ifFound, path, type IbmApi } from './api.ts';
 import { groupBody, loadBalancerBody } from './bodies.ts';
 import { Directory } from './directory.ts';
-import { editLoadBalancer } from './edit.ts';
+import { editLoadBalancer, setRules } from './edit.ts';
 import { IbmNetwork, loadBalancersOf } from './network.ts';
 import { readLoadBalancer, readHealth, toInfo } from './read.ts';
 import type { Named, WireGroup, WireLoadBalancer } from './wire.ts';
@@ -68,6 +68,7 @@ function driverOn({ api, clock, network, directory }: Region, listedAfter: numbe
       const groups = await network.groups.since(tried - 1);
       const made = groups.find((group) => group.name === creation.mark && group.vpcId === creation.site.vpcId);
       if (!made) throw error;
+      if (made.loadBalancerIds.length === 0) await setRules(api, made.group, creation.spec.firewall);
       return made.id;
     }
   }

@@ -1,7 +1,15 @@
 // Turns one edit into one call.
 import { memberKey } from '../../desired/load-balancer.ts';
 import { CloudError, type Edit } from '../driver.ts';
-import type { ActualListener, ActualLoadBalancer, ActualPool, ListenerSpec, Member } from '../load-balancer.ts';
+import type {
+  ActualListener,
+  ActualLoadBalancer,
+  ActualPool,
+  FirewallRule,
+  ListenerSpec,
+  Member,
+  SecurityGroup,
+} from '../load-balancer.ts';
 import { path, type IbmApi } from './api.ts';
 import { listenerBody, memberBody, policyBody, poolBody, ruleBody, settingsBody } from './bodies.ts';
 
@@ -93,4 +101,13 @@ function freePriority({ routes }: ActualListener): number {
   let priority = 1;
   while (taken.has(priority)) priority++;
   return priority;
+}
+
+/** Gives exactly these rules to a security group that no load balancer uses, such as one left from an earlier spec. */
+export async function setRules(api: IbmApi, { id, rules }: SecurityGroup, wanted: FirewallRule[]): Promise<void> {
+  const keyOf = (rule: FirewallRule): string => JSON.stringify(ruleBody(rule));
+  const missing = new Map(wanted.map((rule) => [keyOf(rule), rule]));
+  for (const rule of rules.filter((it) => !missing.delete(keyOf(it))))
+    await api.write('DELETE', path`/security_groups/${id}/rules/${rule.id}`);
+  for (const rule of missing.values()) await api.write('POST', path`/security_groups/${id}/rules`, ruleBody(rule));
 }

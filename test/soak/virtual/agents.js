@@ -6,6 +6,7 @@ import { findOrphans } from '../../../src/agent/preview/orphans.ts';
 import { previewSources, readFleet } from '../../../src/agent/preview/preview.ts';
 import { IbmApi } from '../../../src/cloud/ibm/api.ts';
 import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
+import { Limiter } from '../../../src/cloud/limiter.ts';
 import { watchInventory } from '../../../src/kube/inventory-cache.ts';
 import { ENDPOINT_SLICE, KINDS } from '../../../src/model/kinds.ts';
 import { INSTALLATION } from '../model/objects.js';
@@ -112,7 +113,11 @@ export class Agents {
     const metrics = new AgentMetrics(new Registry());
     const { transport, endpoints } = connectCloud(rig, { connection, name, leading });
     const api = new IbmApi(transport, endpoints, SETTINGS.defaultNetwork.region, metrics.observer('ibm'));
-    const driver = createIbmDriver(api, rig.clock);
+    const driver = createIbmDriver(
+      api,
+      rig.clock,
+      new Limiter(connection.stallingClock(), PACE.readsPerSecond, leading),
+    );
     return { client: kubeClient(rig, connection), clouds: () => driver, metrics };
   }
 

@@ -43,6 +43,19 @@ export class Connection {
     return outcome;
   }
 
+  /** For the rate limiter. A wait on it lengthens a reconcile, as a call that hangs does. */
+  stallingClock() {
+    const { now, setTimer, jitter } = this.clock;
+    const stall = (ms, callback) => {
+      const from = now();
+      return setTimer(ms, () => {
+        this.#stalls.push({ from, to: now() });
+        callback();
+      });
+    };
+    return { now, jitter, setTimer: stall };
+  }
+
   #expectAlive() {
     if (!this.alive) throw new Error('killed');
   }
