@@ -17,11 +17,10 @@ export function addCloudOption(command: Command): Command {
   );
 }
 
-/** Files bring their LoadBalancerSyncs with them. A live cluster's are listed now. */
 export async function readObservations(
   inputs: FileInputs | ClusterInputs,
   release: ReleaseLocation | undefined,
 ): Promise<Observations> {
-  if (inputs.from === 'files') return { inventory: inputs.current.inventory };
-  return (await import('../audit/live-observations.ts')).readLiveObservations(inputs, release, systemClock);
+  const { fileObservations, readLiveObservations } = await import('../audit/observations.ts');
+  return inputs.from === 'files' ? fileObservations(inputs) : readLiveObservations(inputs, release, systemClock);
 }

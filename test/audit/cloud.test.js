@@ -125,6 +125,13 @@ t.test('a malformed LoadBalancerSync is not clean', async (t) => {
   }
 });
 
+t.test('LoadBalancerSyncs without their sources are not clean', async (t) => {
+  const [, sync] = pair('dead', CASES.dead[0]);
+  const said = 'left out LoadBalancerSync default/service-dead: the input lacks the source';
+  t.match(await lbwarden(['exposure', '-', '--cloud'], { input: yaml(sync) }), { status: 2, stderr: said });
+  t.match(await auditJson(['-', '--cloud'], { input: yaml(sync, ...pair('web', {})) }), { status: 0, notes: [said] });
+});
+
 t.test('in a change, the cloud is compared with the old side', async (t) => {
   const [source, sync] = pair('web', { listener: { serving: false, healthyMembers: 0 } });
   const edited = { ...service('web', { ranges: ['192.0.2.0/25'], annotations: source.metadata.annotations }) };

@@ -56,6 +56,10 @@ t.test('a healthy fleet of every mode is clean', async (t) => {
 
   const { cluster } = await reports(t);
   t.match(cluster, { name: /./, context: /./, server: /^https:/ });
+  for (const format of ['text', 'sarif', 'junit', 'openreports', 'html']) {
+    const { stdout } = await box.lbwarden(['audit', '-o', format]);
+    t.ok(stdout.includes(cluster.server) && stdout.includes(cluster.context), `${format} names the cluster`);
+  }
   const { listeners, problems } = await json(['exposure', '-A']);
   t.equal(problems, undefined);
   t.same(

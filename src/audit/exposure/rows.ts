@@ -60,34 +60,38 @@ export const observedOf = (row: Row): Observed | undefined => (row.before ?? row
 
 type Pair = [now: ExposedSource | undefined, old: ExposedSource | undefined];
 
+function pairSources(sources: ExposedSource[], oldSources: ExposedSource[]): Pair[] {
+  const byIdentity = (list: ExposedSource[]): Map<string, ExposedSource[]> =>
+    groupBy(list, ({ resource }) => identityOf(resource));
+  const [now, old] = [byIdentity(sources), byIdentity(oldSources)];
+  return [...new Set([...now.keys(), ...old.keys()])].flatMap((key) =>
+    pairDefinitions(now.get(key) ?? [], old.get(key) ?? []),
+  );
+}
+
 /**
  * Overlays may define one object several times. Each definition pairs with at most one of the other side, by the
  * longest common end of their paths, so that a new overlay counts as opening its listeners.
  */
-function pairSources(sources: ExposedSource[], oldSources: ExposedSource[]): Pair[] {
+function pairDefinitions(definitions: ExposedSource[], oldDefinitions: ExposedSource[]): Pair[] {
+  if (definitions.length <= 1 && oldDefinitions.length <= 1) return [[definitions[0], oldDefinitions[0]]];
   const pairs: Pair[] = [];
-  const oldByIdentity = groupBy(oldSources, ({ resource }) => identityOf(resource));
+  const [unpaired, old] = [new Set(definitions), new Set(oldDefinitions)];
   const stepsOf = ({ file = '' }: ExposedSource): string[] => file.split(sep);
-  for (const [identity, definitions] of groupBy(sources, ({ resource }) => identityOf(resource))) {
-    const [unpaired, old] = [new Set(definitions), new Set(oldByIdentity.get(identity))];
-    oldByIdentity.delete(identity);
-    const ambiguous = unpaired.size > 1 || old.size > 1;
-    const deepest = ambiguous ? definitions.reduce((most, it) => Math.max(most, stepsOf(it).length), 0) : 0;
-    for (let depth = deepest; depth >= 0; depth--) {
-      const endOf = (source: ExposedSource): string => (depth === 0 ? '' : stepsOf(source).slice(-depth).join(sep));
-      const candidates = groupBy(old, endOf);
-      for (const source of unpaired) {
-        const match = candidates.get(endOf(source))?.shift();
-        if (!match) continue;
-        pairs.push([source, match]);
-        unpaired.delete(source);
-        old.delete(match);
-      }
+  const deepest = definitions.reduce((most, it) => Math.max(most, stepsOf(it).length), 0);
+  for (let depth = deepest; depth >= 0; depth--) {
+    const endOf = (source: ExposedSource): string => (depth === 0 ? '' : stepsOf(source).slice(-depth).join(sep));
+    const candidates = groupBy(old, endOf);
+    for (const source of unpaired) {
+      const match = candidates.get(endOf(source))?.shift();
+      if (!match) continue;
+      pairs.push([source, match]);
+      unpaired.delete(source);
+      old.delete(match);
     }
-    for (const source of unpaired) pairs.push([source, undefined]);
-    for (const source of old) pairs.push([undefined, source]);
   }
-  for (const source of [...oldByIdentity.values()].flat()) pairs.push([undefined, source]);
+  for (const source of unpaired) pairs.push([source, undefined]);
+  for (const source of old) pairs.push([undefined, source]);
   return pairs;
 }
 

@@ -10,10 +10,11 @@ const CHUNK_LENGTH = 64 * 1024;
 
 /** Throws if the text cannot be written in full. A reader that closes the pipe early, as `head` does, is not an error. */
 export async function writeOutput(text: Text): Promise<void> {
-  const write = fstatSync(process.stdout.fd).isFile() ? writeToFile : writeToStream;
+  const isFile = fstatSync(process.stdout.fd).isFile();
   for (const chunk of chunksOf(text)) {
     try {
-      await write(chunk);
+      if (isFile) writeToFile(chunk);
+      else await writeToStream(chunk);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'EPIPE') return;
       throw new Error(`cannot write to standard output: ${messageOf(error)}`, { cause: error });
