@@ -16,6 +16,7 @@ const LAYERS = {
   webhook: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube'],
   audit: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube'],
   agent: ['model', 'desired', 'runtime', 'telemetry', 'rules', 'kube', 'cloud'],
+  doctor: ['model', 'desired', 'runtime', 'rules', 'kube', 'cloud', 'agent', 'webhook'],
   // No `cloud` and no `desired`: the simulator has to be able to catch their mistakes.
   sandbox: ['model', 'runtime', 'telemetry', 'kube'],
 };

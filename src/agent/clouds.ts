@@ -49,10 +49,15 @@ export function hasIbmCredentials(): boolean {
   return readCredentials() !== undefined;
 }
 
-function ibmOpener(settings: CloudSettings, observe: CallObserver, signal?: AbortSignal): Opener {
+/** Gives each region's API, all with one token and one limit. Undefined without credentials. It calls no cloud. */
+export function connectIbm(
+  settings: CloudSettings,
+  observe: CallObserver,
+  signal?: AbortSignal,
+): { apiOf: (region: string) => IbmApi; limiter: Limiter } | undefined {
   const { ibmNetwork, ibmOverrides } = settings;
   const credentials = readCredentials();
-  if (!credentials) return NO_CREDENTIALS;
+  if (!credentials) return undefined;
   const defaults = defaultEndpoints(ibmNetwork);
   // The provider's file usually names public IAM, which a cluster on private endpoints cannot reach.
   const fromFile = ibmNetwork === 'public' ? credentials.authUrl : undefined;
@@ -62,8 +67,15 @@ function ibmOpener(settings: CloudSettings, observe: CallObserver, signal?: Abor
     resourceManager: ibmOverrides.resourceManager ?? defaults.resourceManager,
   };
   const transport = createTransport(endpoints.iam, signal);
-  const limiter = limiterFor(settings, signal);
-  return (region) => createIbmDriver(new IbmApi(transport, endpoints, region, observe), systemClock, limiter);
+  return {
+    apiOf: (region) => new IbmApi(transport, endpoints, region, observe),
+    limiter: limiterFor(settings, signal),
+  };
+}
+
+function ibmOpener(settings: CloudSettings, observe: CallObserver, signal?: AbortSignal): Opener {
+  const ibm = connectIbm(settings, observe, signal);
+  return ibm ? (region) => createIbmDriver(ibm.apiOf(region), systemClock, ibm.limiter) : NO_CREDENTIALS;
 }
 
 async function awsOpener(settings: CloudSettings, observe: CallObserver, signal?: AbortSignal): Promise<Opener> {

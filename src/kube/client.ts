@@ -50,6 +50,8 @@ export interface KubeClient {
   /** One consistent snapshot, a page at a time. Every item has its `apiVersion` and `kind`. */
   list(ref: Ref, options?: ListOptions): AsyncIterable<Page>;
   create(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
+  /** Sends a create through admission and stores nothing. Resolves with the Warning headers, as one text. */
+  dryRunCreate(ref: Ref, object: object): Promise<string>;
   update(ref: Ref, object: object, options?: CallOptions): Promise<KubeObject>;
   /** An object is sent as a merge patch, an array as a JSON patch. */
   patch(ref: Ref, patch: object, options?: CallOptions & { subresource?: 'status' }): Promise<KubeObject>;

@@ -45,6 +45,14 @@ export function createRestClient(transport: Transport): KubeClient {
   return {
     get: async (ref, options) => unlessMissing(call('GET', pathOf(ref), options)),
     create: async (ref, object, options) => call('POST', pathOf({ ...ref, name: undefined }), options, object),
+    async dryRunCreate(ref, object) {
+      const path = pathOf({ ...ref, name: undefined }) + queryOf({ dryRun: 'All', fieldValidation: 'Ignore' });
+      const headers = { ...headersOf({}, ''), 'content-type': contentType('POST', object) };
+      const signal = AbortSignal.timeout(2 * CALL_TIMEOUT_MS);
+      const response = await transport({ method: 'POST', path, headers, body: JSON.stringify(object), signal });
+      await json(response);
+      return response.headers.warning ?? '';
+    },
     update: async (ref, object, options) => call('PUT', pathOf(ref), options, object),
     patch: async (ref, patch, options) =>
       call('PATCH', pathOf(ref) + (options?.subresource ? `/${options.subresource}` : ''), options, patch),

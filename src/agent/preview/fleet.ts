@@ -88,6 +88,24 @@ export async function readFleetFor(
   return reader.fleet(sources, settings, readAt);
 }
 
+/**
+ * Reads the sources of all namespaces from the watch cache, with their nodes and without their machines. That tells
+ * where each load balancer belongs, in a fraction of the time that `readFleet` takes.
+ */
+export async function readSources(client: KubeClient): Promise<Pick<Fleet, 'inventory' | 'sources' | 'syncs'>> {
+  const reader = new FleetReader(client, { objects: [], cached: true });
+  const { inventory } = reader;
+  const listControlPlanes = async (): Promise<void> => {
+    await reader.list(KINDS.HostedControlPlane);
+    if (inventory.ofKind(KINDS.HostedControlPlane.kind).length === 0) return;
+    await Promise.all([reader.list(KINDS.HostedCluster), reader.list(KINDS.Service)]);
+  };
+  const others = [KINDS.AWSCluster, KINDS.Node].map((kind) => reader.list(kind));
+  await Promise.all([...listsOfClaims(reader), ...others, listControlPlanes()]);
+  const sources = [...SOURCE_KINDS.keys()].flatMap((kind) => inventory.ofKind(kind).filter(isSource));
+  return { inventory, sources, syncs: reader.syncs };
+}
+
 /** The stored object, or undefined if there is none or its kind is not served. */
 export async function getStored(
   client: KubeClient,
@@ -160,7 +178,7 @@ function listsOfMachines(reader: FleetReader, sources: Source[]): Promise<void>[
 class FleetReader {
   readonly inventory = new Inventory();
   readonly #claims = new Claims();
-  readonly #syncs: SyncStore;
+  readonly syncs: SyncStore;
   readonly #lists = new Map<string, Promise<void>>();
   readonly #versions = new Map<ApiKind, Promise<string | undefined>>();
 
@@ -168,7 +186,7 @@ class FleetReader {
     private readonly client: KubeClient,
     private readonly scope: Scope = { objects: [] },
   ) {
-    this.#syncs = new SyncStore(client, (now, before) => this.#claims.trackSync(now, before));
+    this.syncs = new SyncStore(client, (now, before) => this.#claims.trackSync(now, before));
     for (const resource of scope.objects) this.#put(resource);
   }
 
@@ -186,7 +204,7 @@ class FleetReader {
   }
 
   fleet(sources: Source[], settings: RequestSettings, readAt: number): Fleet {
-    const [inventory, syncs] = [this.inventory, this.#syncs];
+    const [inventory, syncs] = [this.inventory, this.syncs];
     const fleet = { ...settings, inventory, sources, requests: [], syncs, claims: this.#claims, readAt };
     return { ...fleet, requests: sources.flatMap((source) => requestIn(fleet, source) ?? []) };
   }
@@ -214,7 +232,7 @@ class FleetReader {
   }
 
   #add(object: KubeObject): void {
-    if (object.kind === SYNC_KIND.kind) return void this.#syncs.put(object);
+    if (object.kind === SYNC_KIND.kind) return void this.syncs.put(object);
     const resource = read(object);
     // The scope's own objects stay, and so does one that an earlier list gave.
     if (resource && !this.inventory.get(resource)) this.#put(resource);

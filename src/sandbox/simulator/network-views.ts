@@ -39,18 +39,20 @@ export function subnetView(subnet: Subnet): object {
   };
 }
 
+function interfaceReference({ id }: Instance): object {
+  const href = `${API}/instances/${id}/network_interfaces/${id}-eth0`;
+  return { id: `${id}-eth0`, href, name: 'eth0', resource_type: 'network_interface' };
+}
+
 export function instanceView(instance: Instance): object {
-  const { id, subnet, address } = instance;
+  const { subnet, address } = instance;
   return {
     ...typedReference('instance', instance),
     ...whereabouts(subnet),
     status: 'running',
     lifecycle_state: 'stable',
     primary_network_interface: {
-      id: `${id}-eth0`,
-      href: `${API}/instances/${id}/network_interfaces/${id}-eth0`,
-      name: 'eth0',
-      resource_type: 'network_interface',
+      ...interfaceReference(instance),
       primary_ip: reservedIp(subnet, address),
       subnet: typedReference('subnet', subnet),
     },
@@ -79,6 +81,6 @@ export function groupView(group: Group): object {
     vpc: typedReference('vpc', group.vpc),
     resource_group: resourceGroupReference(group.resourceGroup),
     rules: Array.from(group.rules.values(), (rule) => groupRuleView(group, rule)),
-    targets: Array.from(group.targets, targetView),
+    targets: [...Array.from(group.targets, targetView), ...Array.from(group.instances, interfaceReference)],
   };
 }

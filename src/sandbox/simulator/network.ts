@@ -15,7 +15,10 @@ const RESERVED_ADDRESSES = 5;
 
 export const newNamed = object({ name: text }, { id: text });
 export const newSubnet = object({ name: text }, { id: text, vpc: text, zone: text, availableAddresses: integer });
-export const newInstance = object({ name: text }, { id: text, subnet: text, address: text });
+export const newInstance = object(
+  { name: text },
+  { id: text, subnet: text, address: text, securityGroups: list(text) },
+);
 export const newSecurityGroup = object({ name: text }, { id: text, vpc: text, rules: list(newGroupRule) });
 export const backendState = object({ target: text }, { port: integer, alive: flag, securityGroups: list(text) });
 
@@ -71,12 +74,17 @@ export function addInstance(cloud: Cloud, wanted: Value<typeof newInstance>): In
   const { name, id = `0717_${cloud.random.uuid()}` } = wanted;
   const subnet = referred(cloud.subnets.get(wanted.subnet ?? FIRST_SUBNET), 'subnet');
   const serial = cloud.newSerial();
-  return insert(cloud.instances, { id, name, serial, subnet, address: wanted.address ?? addressIn(subnet, serial) });
+  const groups = (wanted.securityGroups ?? []).map((group) => referred(cloud.groups.get(group), 'security_group'));
+  const address = wanted.address ?? addressIn(subnet, serial);
+  const instance = insert(cloud.instances, { id, name, serial, subnet, address });
+  for (const group of groups) group.instances.add(instance);
+  return instance;
 }
 
 /** As in IBM Cloud, its members stay. */
 export function deleteInstance(cloud: Cloud, id: string): void {
-  found(findInstance(cloud, id), 'instance');
+  const instance = found(findInstance(cloud, id), 'instance');
+  for (const group of cloud.groups.values()) group.instances.delete(instance);
   cloud.instances.delete(id);
   cloud.deletedInstances.add(id);
 }

@@ -58,6 +58,8 @@ export interface Group extends Listed {
   resourceGroup: Named;
   rules: Map<string, GroupRule>;
   targets: Set<LoadBalancer>;
+  /** The instances whose primary network interface is in it. */
+  instances: Set<Instance>;
   /** The rules of other groups that name this one. */
   referrers: Set<GroupRule>;
 }

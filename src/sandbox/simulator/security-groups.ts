@@ -36,6 +36,7 @@ export function createGroup(cloud: Cloud, body: Value<typeof newGroup>, id = clo
     resourceGroup: resourceGroupOf(cloud, body.resource_group),
     rules: new Map(),
     targets: new Set(),
+    instances: new Set(),
     referrers: new Set(),
   };
   for (const wanted of body.rules ?? []) {
@@ -49,7 +50,8 @@ export function createGroup(cloud: Cloud, body: Value<typeof newGroup>, id = clo
 }
 
 export function deleteGroup(cloud: Cloud, group: Group): void {
-  const inUse = group.targets.size > 0 || group.referrers.size > 0 || group.id === group.vpc.defaultGroupId;
+  const inUse =
+    group.targets.size + group.instances.size > 0 || group.referrers.size > 0 || group.id === group.vpc.defaultGroupId;
   if (inUse || cloud.settings.refuseSecurityGroupDeletion) {
     throw conflict('The security group is in use.', 'security_group_in_use');
   }
