@@ -1,5 +1,5 @@
 // Evaluates files as a change from an old side.
-import { sep } from 'node:path';
+import { relative, resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch from 'fast-json-patch';
 import { keyText, type KubeObject } from '../model/object.ts';
@@ -12,26 +12,55 @@ import { appliedOver } from './apply.ts';
 import type { InputSet } from './inputs.ts';
 import type { Manifest } from './manifest/manifest.ts';
 
-/** Gives each manifest its old version, and makes it what `kubectl apply` would store. */
-export function pairWithOld(manifests: readonly Manifest[], oldManifests: readonly Manifest[]): void {
-  const stored = new Map(oldManifests.flatMap((old) => pairingKeys(old).map((key) => [key, old] as const)));
-  for (const manifest of manifests) {
+export interface Side {
+  manifests: readonly Manifest[];
+  /** The folders that were named. */
+  folders: readonly string[];
+}
+
+/**
+ * Gives each manifest its old version, and makes it what `kubectl apply` would store. Objects at the same path pair
+ * first, so that a new environment is not taken for an edit of one that uses the same names. Returns the old
+ * manifests that have no new version.
+ */
+export function pairWithOld(current: Side, old: Side): Manifest[] {
+  const [pathKey, oldPathKey] = [pathKeyIn(current), pathKeyIn(old)];
+  const atPath = new Map(old.manifests.map((it) => [oldPathKey(it), it]));
+  const paired = new Set(current.manifests.map(pathKey));
+  const others = old.manifests.filter((it) => !paired.has(oldPathKey(it)));
+  const stored = new Map(others.flatMap((it) => pairingKeys(it).map((key) => [key, it] as const)));
+  const nearest = (manifest: Manifest): Manifest | undefined =>
+    stored.get(pairingKeys(manifest).findLast((key) => stored.has(key)) ?? '');
+  for (const manifest of current.manifests) {
+    const before = atPath.get(pathKey(manifest)) ?? nearest(manifest);
+    if (before) paired.add(oldPathKey(before));
     // With generateName alone, every apply is a create.
     if (!manifest.object?.metadata.name) continue;
-    manifest.old = stored.get(pairingKeys(manifest).findLast((key) => stored.has(key)) ?? '');
-    const applied = appliedOver(manifest.object, manifest.old?.object);
+    manifest.old = before;
+    const applied = appliedOver(manifest.object, before?.object);
     if (applied !== manifest.object) manifest.resource = readManifest(applied) ?? manifest.resource;
     manifest.object = applied;
   }
+  return others.filter((it) => !paired.has(oldPathKey(it)));
+}
+
+const objectKey = ({ resource, role }: Manifest): string => `${role ?? ''} ${keyText(resource)}`;
+
+/** Returns the function that joins an object's key to its unit's path inside the named folder. */
+function pathKeyIn({ manifests, folders }: Side): (manifest: Manifest) => string {
+  const inside = (unit: string): string =>
+    folders.map((folder) => relative(folder, unit)).find((path) => path.split(sep)[0] !== '..') ?? resolve(unit);
+  const paths = new Map([...new Set(manifests.map(({ unit }) => unit))].map((unit) => [unit, inside(unit)]));
+  return (manifest) => `${objectKey(manifest)}\n${paths.get(manifest.unit) ?? ''}`;
 }
 
 /**
  * The object's key, then that key with ever more of the end of its unit's path. Where overlays define one object
  * several times, the longest match pairs `prod/lb.yaml` with `base-branch/prod/lb.yaml`.
  */
-function pairingKeys({ resource, role, unit }: Manifest): string[] {
-  let key = `${role ?? ''} ${keyText(resource)}`;
-  const steps = unit.split(sep).toReversed();
+function pairingKeys(manifest: Manifest): string[] {
+  let key = objectKey(manifest);
+  const steps = manifest.unit.split(sep).toReversed();
   return [key, ...steps.map((step) => (key += `\n${step}`))];
 }
 

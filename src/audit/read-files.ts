@@ -55,12 +55,17 @@ export async function readFiles(selection: FileSelection, progress: ReportProgre
   );
   const manifests = await withDerived(current, { definitions: old.definitions, unchangedClusters });
   const oldManifests = await withDerived(old);
-  (await import('./change.ts')).pairWithOld(manifests, oldManifests);
+  const unpaired = (await import('./change.ts')).pairWithOld(
+    { manifests, folders: paths.filter(isFolder) },
+    { manifests: oldManifests, folders: oldPaths.filter(isFolder) },
+  );
 
   const keys = new Set(manifests.map(({ resource }) => keyText(resource)));
   const oldOnly = oldManifests.filter(({ resource, role }) => role !== 'class' && !keys.has(keyText(resource)));
+  // Between two folders, an environment is also removed if another one still uses its names.
+  const missing = paths.every(isFolder) ? unpaired : oldOnly;
   // An object in a file that cannot be read is missing too, but it is not removed.
-  const removed = new Set(isComplete ? oldOnly.filter(covers) : []);
+  const removed = new Set(isComplete ? missing.filter(covers) : []);
   const set = setOf(manifests);
   // The machines of a MachineDeployment that is removed go with it. Any other old object is still context.
   for (const it of oldOnly) if (it.role !== 'context' || !removed.has(it)) set.inventory.put(it.resource);
@@ -71,7 +76,7 @@ export async function readFiles(selection: FileSelection, progress: ReportProgre
     notes: notes.list(),
     current: set,
     old: setOf(oldManifests),
-    removed: [...removed].filter(({ role }) => role !== 'context'),
+    removed: [...removed].filter(({ role }) => role === undefined),
   };
 }
 

@@ -32,6 +32,7 @@ export function unparsable(source: SourceText, { message, offset }: ManifestErro
   return {
     file: source.name,
     ...source.position(offset),
+    helmSource: source.helmSourceAt(offset),
     message: [`cannot be parsed: ${message}`, ...advice].join('; '),
   };
 }

@@ -67,3 +67,13 @@ t.test('removing a source whose load balancers lbwarden owns is a warning', asyn
   );
   t.same(excluded.rules, [], 'an excluded folder');
 });
+
+t.test('environments that use the same names are paired by their paths', async (t) => {
+  const [dev, prod] = [single([lb('dev')], OWN), single([lb('prod')], OWN)];
+  const both = { 'dev/a.yaml': dev, 'prod/dev/a.yaml': prod };
+  t.same((await changed(both, both)).rules, []);
+  t.same((await changed({ 'dev/a.yaml': dev }, both)).rules, [], 'a new one is a create');
+  const { findings } = await changed(both, { 'dev/a.yaml': dev });
+  t.match(findings, [{ rule: REMOVED, file: 'old/prod/dev/a.yaml' }]);
+  t.same((await edit([dev, dev], [dev, dev])).rules, [], 'a repeated document');
+});
