@@ -4,7 +4,7 @@ import { renderExplanation } from '../../src/agent/explain/render.ts';
 import { NO_CREDENTIALS } from '../../src/agent/clouds.ts';
 import { read } from '../../src/model/read.ts';
 import { parsePolicy } from '../../src/rules/parse-policy.ts';
-import { capiCluster, CONTROL_PLANE, node, OWN, role, vpc } from '../agent/support/objects.js';
+import { capiCluster, CONTROL_PLANE, MANAGE, node, OWN, role, vpc } from '../agent/support/objects.js';
 import { cloudOf, fleetOf, service } from './fleet.js';
 
 const withMetadata = (object, more) => ({ ...object, metadata: { ...object.metadata, ...more } });
@@ -123,4 +123,33 @@ t.test('a source that the agent leaves alone says why, with its text kept on one
   t.match(firstBroken, { message: /cloud's own controller/, fix: /loadBalancerClass/ });
   const foreign = withMetadata(elm, { annotations: { 'cluster.x-k8s.io/managed-by': 'a\u001b[2Jb' } });
   t.match(renderExplanation(await explained([foreign])), 'its manager is a\\u001b[2Jb');
+});
+
+t.test('a HostedCluster is explained route by route, and names a Service that has no node port', async (t) => {
+  const hosts = { APIServer: 'api', OAuthServer: 'oauth' };
+  const services = Object.entries(hosts).map(([name, host]) => ({
+    service: name,
+    servicePublishingStrategy: { type: 'Route', route: { hostname: `${host}.example.com` } },
+  }));
+  const hosted = (kind, namespace, annotations) => ({
+    apiVersion: 'hypershift.openshift.io/v1beta1',
+    kind,
+    metadata: { namespace, name: 'heron', annotations },
+    spec: { platform: { type: 'IBMCloud' }, services },
+  });
+  const heron = hosted('HostedCluster', 'clusters', MANAGE);
+  const controlPlane = hosted('HostedControlPlane', 'clusters-heron', {
+    'hypershift.openshift.io/cluster': 'clusters/heron',
+  });
+  const api = {
+    ...service({}, { type: 'NodePort', loadBalancerClass: undefined }),
+    metadata: { namespace: 'clusters-heron', name: 'kube-apiserver' },
+  };
+  t.match((await explained([heron])).firstBroken.message, 'has no HostedControlPlane in namespace clusters-heron');
+  const { sync, clouds } = cloudOf();
+  await sync([controlPlane, heron, api, n()]);
+  t.match((await explained([heron, controlPlane, api, n()], { clouds })).firstBroken, {
+    where: /^Port 443 for oauth.example.com/,
+    message: /Service oauth-openshift has no node port yet/,
+  });
 });

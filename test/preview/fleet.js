@@ -46,8 +46,7 @@ export function fleetOf(objects, { policy = DEFAULT_POLICY, ...settings } = {}) 
 }
 
 /** A cloud in which `sync(objects)` makes the planner's changes until there are none, and gives their actions. */
-export function cloudOf() {
-  const { driver, simulator } = inProcessCloud();
+export function cloudOf({ driver, simulator } = inProcessCloud()) {
   async function sync(objects) {
     const made = [];
     for (;;) {

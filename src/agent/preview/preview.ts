@@ -16,8 +16,6 @@ import { planForward, type Forecast } from './forward.ts';
 import { assumeServices, NewNodePorts } from './node-ports.ts';
 import { portChanges, type PortChange } from './ports.ts';
 
-export { readFleet } from './fleet.ts';
-
 /** Each source makes several calls at once, so more than this would only be throttled. */
 export const PARALLEL_SOURCES = 4;
 

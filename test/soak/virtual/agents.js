@@ -2,8 +2,9 @@
 import { Registry } from 'prom-client';
 import { runController } from '../../../src/agent/controller.ts';
 import { AgentMetrics } from '../../../src/agent/metrics.ts';
+import { readFleet } from '../../../src/agent/preview/fleet.ts';
 import { findOrphans } from '../../../src/agent/preview/orphans.ts';
-import { previewSources, readFleet } from '../../../src/agent/preview/preview.ts';
+import { previewSources } from '../../../src/agent/preview/preview.ts';
 import { IbmApi } from '../../../src/cloud/ibm/api.ts';
 import { createIbmDriver } from '../../../src/cloud/ibm/driver.ts';
 import { Limiter } from '../../../src/cloud/limiter.ts';
