@@ -2,9 +2,12 @@
 import assert from 'node:assert/strict';
 import { CONTROL_PLANE, MANAGE, OWN, vpc } from '../../agent/support/objects.js';
 import { hostedControlPlane, publishedServices } from '../model/hosted.js';
-import { HOSTED_CLUSTER, RETAIN } from '../model/objects.js';
+import { hasFinalizer, HOSTED_CLUSTER, RETAIN } from '../model/objects.js';
 import { createService } from '../steps/services.js';
+import { refTo } from '../virtual/api-server.js';
 import { annotate, cluster, condition, find, NAMESPACE, settled, sourceFor } from './script.js';
+
+const SLOW_DELETE_MS = 500;
 
 /** A control plane whose switch and deletion policy are on its HostedCluster alone. */
 async function retainedControlPlane(world) {
@@ -31,19 +34,21 @@ export const LOSSES = {
     await annotate(world, controlPlane, MANAGE);
     await world.api.delete(controlPlane);
     await world.api.delete(hostedCluster);
-    world.recorder.historyOf('HostedControlPlane/soak-heron/heron').retained = true;
     await settled(world);
     assert.ok(find(world, 'heron'), 'The load balancer was deleted');
     world.recorder.historyOf('HostedControlPlane/soak-heron/heron').retained = true;
   },
 
-  async 'an owned cluster that is deleted within moments of its creation leaks nothing'(world) {
-    for (let delay = 0; delay <= 1500; delay += 60) {
+  async 'an owned cluster that is deleted within moments of its creation leaks nothing'(world, { server }) {
+    for (let delay = 0; delay <= 600; delay += 30) {
       const infra = await world.api.create(
         vpc.cluster(NAMESPACE, `c${delay}`, [vpc.entry(`c${delay}-a`, [6443])], OWN),
       );
       await world.sleep(delay);
-      await world.api.delete(infra);
+      // The API server looks for finalizers when a DELETE begins, and misses one that is added before it ends.
+      const outright = !hasFinalizer(server.get(refTo(infra)));
+      await world.sleep(SLOW_DELETE_MS);
+      server.delete(refTo(infra), { outright });
     }
     await settled(world);
     assert.deepEqual(world.recorder.cloud().load_balancers, []);

@@ -33,6 +33,17 @@ export const RACES = {
     agents.start();
   },
 
+  async 'a security group that is left from an earlier spec lends no rule to a new load balancer'(world, _, agents) {
+    const web = await createService(world, NAMESPACE, { name: 'web' });
+    await settled(world);
+    agents.stop();
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, 'web').id}`);
+    await world.api.patch(web, { spec: { loadBalancerSourceRanges: ['203.0.113.0/24'] } });
+    await settled(world);
+    agents.start();
+    await settled(world);
+  },
+
   async 'a load balancer that has left the spec is found again when the LoadBalancerSync is lost'(world) {
     const { sync, machines } = await withSurplus(world);
     await world.api.delete(sync);

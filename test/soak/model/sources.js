@@ -113,7 +113,7 @@ function service(object, all) {
   const listeners = ports.map(({ port, nodePort, protocol: given }) => {
     const protocol = given.toLowerCase();
     const udpPort = protocol === 'udp' ? numberIn(object, CHECK_UDP) : undefined;
-    const checkPort = numberIn(object, CHECK_PORT) ?? udpPort ?? healthCheckNodePort;
+    const checkPort = numberIn(object, CHECK_PORT) ?? healthCheckNodePort ?? udpPort;
     const pool = { name: `${protocol}-${port}`, ...nodePool(nodePort, all, choice), delay, checkPort };
     return { port, protocol, pool, routes: [] };
   });
