@@ -1,94 +1,85 @@
 // Writes are the cost: each locks a load balancer. The baseline makes the same changes as the provider makes members.
-import { ibmCloud, poolBody } from '../../test/agent/support/ibm-cloud.js';
+import { poolBody } from '../../test/agent/support/ibm-cloud.js';
 import { CONTROL_PLANE, OWN, powerVs, role } from '../../test/agent/support/objects.js';
-import { eventually } from '../../test/support/eventually.js';
-import { withSandbox } from './bench-sandbox.js';
+import { times } from '../../test/agent/support/pace.js';
+import { inVirtualTime } from '../../test/agent/support/virtual-time.js';
+import { untilActive } from './baselines.js';
 
-const REAL_LOCK_MS = 60_000;
-const WAIT = { timeout: 300_000, interval: 20 };
+const STEPS = ['New cluster with 3 control plane machines', 'New listener with 16 members'];
+const [MASTERS, WORKERS] = [times(3, (i) => `10.0.1.${i + 1}`), times(16, (i) => `10.0.3.${i + 1}`)];
 const shape = powerVs('ibm-main');
-const addresses = (subnet, count) => Array.from({ length: count }, (_, i) => `10.0.${subnet}.${i + 1}`);
-const [OLD, NEW, WORKERS] = [addresses(1, 3), addresses(2, 3), addresses(3, 16)];
 
-export function measureConvergence(lockMs) {
-  return withSandbox({ agent: { resyncSeconds: 300 }, simulator: { lockMs } }, async (box) => {
-    const cloud = ibmCloud(box);
-    const minutes = async (step) => {
-      const began = performance.now();
+/** Each step is timed until its last lock has ended. */
+export async function measureConvergence() {
+  const [ours, theirs] = [await measure(agentSteps), await measure(baselineSteps)];
+  return STEPS.map((name, i) => [name, ...ours[i], ...theirs[i], theirs[i][1] / ours[i][1]]);
+}
+
+function measure(stepsOf) {
+  return inVirtualTime({ lockMs: 60_000 }, async (rig) => {
+    const results = [];
+    for (const step of await stepsOf(rig)) {
+      rig.simulator.clearRequests();
+      const began = rig.clock.now();
       await step();
-      return ((performance.now() - began) * (REAL_LOCK_MS / lockMs)) / 60_000;
-    };
-    const [ours, theirs] = [await agentSteps(box, cloud), baselineSteps(cloud)];
-    const rows = [];
-    for (const [name, step] of Object.entries(ours)) {
-      const all = await cloud.countWrites();
-      let baselineWrites;
-      const [agent, baseline] = await Promise.all([
-        minutes(step),
-        minutes(async () => (baselineWrites = await theirs[name]())),
-      ]);
-      rows.push([name, await all(), agent, baselineWrites, baseline, baseline / agent]);
+      const writes = rig.simulator
+        .requests()
+        .filter(({ method, path }) => method !== 'GET' && path.startsWith('/v1/load_balancers'));
+      results.push([writes.length, (rig.clock.now() - began) / 60_000]);
+      await rig.clock.sleep(60_000);
     }
-    return rows;
+    return results;
   });
 }
 
-async function agentSteps({ api }, cloud) {
+async function agentSteps(rig) {
+  const { api, simulator } = rig;
   const cluster = shape.cluster('default', 'ours', [{ name: 'ours' }], OWN);
-  const machine = (address, labels) => shape.machine(cluster, `m-${address}`, address, labels);
-  const holds = (pool, count, address) =>
-    eventually(async () => {
-      const members = await cloud.members('ours', pool);
-      const { provisioning_status: state, listeners } = await cloud.find('ours');
-      const served = listeners.some((listener) => listener.default_pool === pool);
-      return state === 'active' && served && members.length === count && members.some((it) => it.startsWith(address));
-    }, WAIT);
-  for (const address of OLD) await api.create(machine(address, CONTROL_PLANE));
-  for (const address of WORKERS) await api.create(machine(address, { role: 'web' }));
-  return {
-    async 'New cluster with 3 control plane machines'() {
-      await api.create(cluster);
-      await holds('ours-pool-6443', 3, OLD[0]);
-    },
-    async 'New listener with 16 members'() {
-      await api.patch(
-        cluster,
-        shape.withEntries([{ name: 'ours', additionalListeners: [{ port: 80, selector: role('web') }] }]),
-      );
-      await holds('additional-pool-80', 16, WORKERS[0]);
-    },
-    async 'Control plane roll of 3'() {
-      for (const [i, address] of NEW.entries()) {
-        await api.create(machine(address, CONTROL_PLANE));
-        await holds('ours-pool-6443', 4, address);
-        await api.delete(machine(OLD[i]));
-        await holds('ours-pool-6443', 3, address);
-      }
-    },
-  };
+  for (const address of MASTERS) await api.create(shape.machine(cluster, `m-${address}`, address, CONTROL_PLANE));
+  for (const address of WORKERS) await api.create(shape.machine(cluster, `m-${address}`, address, { role: 'web' }));
+  rig.startAgent();
+  const has = (port, count) =>
+    rig.secondsUntil(() =>
+      simulator.traffic().some((it) => it.port === port && it.in_place && it.members.length === count),
+    );
+  const listener = { port: 80, selector: role('web') };
+  return [
+    () => api.create(cluster).then(() => has(6443, 3)),
+    () =>
+      api
+        .patch(cluster, shape.withEntries([{ name: 'ours', additionalListeners: [listener] }]))
+        .then(() => has(80, 16)),
+  ];
 }
 
-/** Each gives its count of writes. It adds the listener as a person would, and like the provider removes no member. */
-function baselineSteps(cloud) {
-  async function join(pool, targets, port) {
-    for (const target of targets) {
-      await cloud.addMember('theirs', pool, target, port);
-      await cloud.active('theirs');
-    }
-    return targets.length;
+/** It adds the listener as a person would. */
+function baselineSteps(rig) {
+  let id;
+  async function post(path, body) {
+    const made = await rig.cloud.write('POST', id ? `/load_balancers/${id}${path}` : path, body);
+    id ??= made.id;
+    await untilActive(rig, id);
+    return made;
   }
-  return {
-    async 'New cluster with 3 control plane machines'() {
-      await cloud.create('theirs', { 6443: 'api' });
-      return 1 + (await join('api', OLD, 6443));
+  async function join(pool, addresses, port) {
+    for (const address of addresses) await post(`/pools/${pool.id}/members`, { port, target: { address } });
+  }
+  return [
+    async () => {
+      const listeners = [{ port: 6443, protocol: 'tcp', default_pool: { name: 'api' } }];
+      const subnets = [{ id: 'sandbox-subnet-1' }];
+      const { pools } = await post('/load_balancers', {
+        is_public: true,
+        subnets,
+        pools: [poolBody('api')],
+        listeners,
+      });
+      await join(pools[0], MASTERS, 6443);
     },
-    async 'New listener with 16 members'() {
-      const base = `/load_balancers/${(await cloud.find('theirs')).id}`;
-      await cloud.write('POST', `${base}/pools`, poolBody('web'));
-      const { id } = await cloud.pool('theirs', 'web');
-      await cloud.write('POST', `${base}/listeners`, { port: 80, protocol: 'tcp', default_pool: { id } });
-      return 2 + (await join('web', WORKERS, 80));
+    async () => {
+      const pool = await post('/pools', poolBody('web'));
+      await post('/listeners', { port: 80, protocol: 'tcp', default_pool: { id: pool.id } });
+      await join(pool, WORKERS, 80);
     },
-    'Control plane roll of 3': () => join('api', NEW, 6443),
-  };
+  ];
 }

@@ -5,8 +5,9 @@ import { cpuSeconds, peakMiB } from '../support/process-usage.js';
 import { median, percentile } from '../support/statistics.js';
 import { inParallel, metric, withSandbox } from './bench-sandbox.js';
 
-export const READS_PER_SECOND = 100;
-const REST_SECONDS = 20;
+/** High, so that the run is short. Time to notice at the default limit is measured on the virtual clock. */
+export const READS_PER_SECOND = 500;
+const REST_SECONDS = 10;
 const RELABELS = 100;
 const LONG = { timeout: 1_200_000, interval: 500 };
 const shape = powerVs('ibm-main');
@@ -39,7 +40,7 @@ function clusterOf(n) {
   return { infra, machines, objects: [capiCluster(infra), ...owners, ...machines, infra] };
 }
 
-/** With a resync of one second, the paced resync never stops: every figure after creation is taken during one. */
+/** With a resync of one second, the resync never stops: every figure after creation is taken during one. */
 export function measureFleet(size) {
   const agent = { resyncSeconds: 1, cloudReadsPerSecond: READS_PER_SECOND };
   const simulator = { lockMs: 200, quotas: { loadBalancers: 10_000, securityGroups: 10_000 } };
@@ -80,7 +81,8 @@ async function rest({ api, agent }) {
     return lines.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), cloud);
   };
   await eventually(async () => (await metric(agent, 'lbwarden_queue_depth')) === 0, LONG);
-  await sleep(3000);
+  // Creation has ended once nothing has been written for a while.
+  for (let last; last !== (await writes()); await sleep(3000)) last = await writes();
   const [writesBefore, readsBefore, began] = [await writes(), await reads(agent), performance.now()];
   await sleep(REST_SECONDS * 1000);
   const restReadsPerSecond = ((await reads(agent)) - readsBefore) / secondsSince(began);

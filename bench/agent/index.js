@@ -1,7 +1,9 @@
-// The agent as the chart runs it, on a real API server and the IBM Cloud simulator.
+// The fleet runs the agent as the chart does, on a real API server and the IBM Cloud simulator. The rest is in simulated time.
 import { printTable } from '../support/table.js';
 import { measureConvergence } from './convergence.js';
 import { measureFleet, READS_PER_SECOND } from './fleet.js';
+import { measureCalls, measureTimeToNotice } from './limits.js';
+import { measureTraffic } from './traffic.js';
 
 const FLEET_ROWS = {
   createSeconds: 'Create all load balancers: seconds',
@@ -21,7 +23,7 @@ const FLEET_ROWS = {
 };
 
 export default async function benchmarkAgent({ quick }) {
-  const sizes = quick ? [20, 200] : [100, 1000];
+  const sizes = quick ? [20, 100] : [100, 1000];
   const fleets = [];
   for (const size of sizes) fleets.push(await measureFleet(size));
   const [small, large] = fleets;
@@ -36,8 +38,24 @@ export default async function benchmarkAgent({ quick }) {
     ]),
   );
   printTable(
-    'Time to converge, scaled to a lock of 60 s',
+    'Time to converge, with a lock of 60 s (simulated time)',
     ['', 'lbwarden: writes', 'minutes', 'One write a member: writes', 'minutes', 'Ratio'],
-    await measureConvergence(quick ? 1000 : 3000),
+    await measureConvergence(),
+  );
+  printTable(
+    'Traffic: medians of 5 lock times (simulated time). The baselines are scripts',
+    ['', '', 'Writes that lock', 'Rule writes', 'Seconds without a healthy member', 'Most seconds'],
+    await measureTraffic(),
+  );
+  printTable(
+    'Cloud calls: median seconds of 5 seeds (simulated time)',
+    ['', 'Seconds', 'Baseline', 'Its seconds', 'Ratio'],
+    await measureCalls(),
+  );
+  const [size, readsPerSecond] = quick ? [200, 2] : [1000, 10];
+  printTable(
+    `Time to notice, at ${size} clusters and ${readsPerSecond} reads a second (simulated time)`,
+    ['', 'Median', 'Most', 'Target'],
+    await measureTimeToNotice(size, readsPerSecond),
   );
 }

@@ -14,7 +14,7 @@ import { sleep } from '../runtime/clock.ts';
 import { driverFor } from './clouds.ts';
 import type { Dependencies } from './dependencies.ts';
 import { releaseSource } from './finalize.ts';
-import { newHistory } from './history.ts';
+import { beforeReconcile, newHistory } from './history.ts';
 import { isAtRest, lastSeen, showsRequest, type LastSeen } from './last-seen.ts';
 import { refOf, Stale } from './live-source.ts';
 import { CloudMonitor } from './monitor.ts';
@@ -23,7 +23,7 @@ import { requestFor, type SyncRequest } from './request.ts';
 import { Requeue } from './requeue.ts';
 import { Resync } from './resync.ts';
 import { SyncStore } from './status/sync-store.ts';
-import { reconcileTracked, type Tracked } from './tracked.ts';
+import { acceptOwnWrite, reconcileTracked, type Tracked } from './tracked.ts';
 
 /** A reconcile mostly waits for replies. With this many workers, a few hung calls hold up nobody else. */
 const WORKERS = 24;
@@ -127,7 +127,9 @@ class Controller {
     cache.onChange((key, now, before) => {
       claims.trackResource(now, before);
       if (!cache.synced(key.kind)) return;
-      enqueue(key, true);
+      const tracked = this.#tracked.get(keyText(key));
+      if (tracked) tracked.requeue.sourceChanged = true;
+      enqueue(key);
       for (const resource of [now, before])
         if (resource) affectedSources(resource, cache.inventory).forEach((it) => enqueue(it));
     });
@@ -170,8 +172,10 @@ class Controller {
       const resource = cache.inventory.get(key);
       const source = isSource(resource) ? resource : undefined;
       const managed = tracked.history.unsaved ?? syncs.managedBy(key);
-      const request = source && requestFor(source, { ...deps, inventory: cache.inventory, managed, now: clock.now() });
+      const context = { ...deps, inventory: cache.inventory, managed, now: clock.now() };
+      const request = source && requestFor(source, context);
       if (request && !known) this.#resume(request, tracked);
+      if (request && acceptOwnWrite(tracked, request, context)) this.#resync.soon(keyText(key));
       const isDue = !request || tracked.requeue.isDue(request.fingerprint);
       // A change is never left to a resync, and a resync that a change waits for is no longer in the background.
       if (tracked.caller && isDue) tracked.caller.priority = 'change';
@@ -225,6 +229,7 @@ class Controller {
     const isSame = sync.status.fingerprint === fingerprint;
     if (!isSame && !showsRequest(sync, request)) return;
     Object.assign(tracked.requeue, { fingerprint, dueAt: Infinity });
+    tracked.history = beforeReconcile(tracked.history, request, sync.metadata.uid, this.#deps.clock.now());
     this.#resync.add(keyText(source));
     if (!isSame) this.#resync.soon(keyText(source));
     this.#monitorSource(request, tracked, {

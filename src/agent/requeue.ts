@@ -1,4 +1,5 @@
 // When a source is reconciled next.
+import { read, type Resource } from '../model/read.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Applied } from './apply.ts';
 import type { History } from './history.ts';
@@ -26,6 +27,8 @@ export interface Result {
   /** Absent if the cloud was not read. The monitor asks for the next reconcile when the cloud differs from it. */
   seen?: LastSeen;
   locked?: boolean;
+  /** The source as the write of its status has left it. */
+  written?: Resource;
   /** A member's health is about to change, and nothing will tell of it. */
   awaitsHealth?: boolean;
   /** In epoch milliseconds. */
@@ -67,6 +70,7 @@ export function resultOf(input: {
     fingerprint: request.fingerprint,
     seen,
     locked: [...seen.states.values()].some(isBusy),
+    written: written.source && read(written.source),
     awaitsHealth: status.awaitsHealth,
     requeueAt: times.length > 0 ? Math.min(...times) : undefined,
     failed: status.failed || written.error !== undefined,
@@ -81,8 +85,10 @@ export class Requeue {
   fingerprint: string | undefined;
   /** When the next reconcile is due though nothing changes. */
   dueAt = 0;
+  /** The source object has changed since the last reconcile began, perhaps in nothing that the fingerprint covers. */
+  sourceChanged = false;
   failures = 0;
-  #locked = false;
+  locked = false;
   #waitingSince: number;
 
   constructor(private readonly clock: Clock) {
@@ -90,7 +96,7 @@ export class Requeue {
   }
 
   isDue(fingerprint: string): boolean {
-    return fingerprint !== this.fingerprint || this.clock.now() >= this.dueAt;
+    return this.sourceChanged || fingerprint !== this.fingerprint || this.clock.now() >= this.dueAt;
   }
 
   /** To be called before the reconcile, so that a change that comes during it asks for another. */
@@ -98,6 +104,7 @@ export class Requeue {
     if (fingerprint !== this.fingerprint) this.#waitingSince = this.clock.now();
     this.fingerprint = fingerprint;
     this.dueAt = Infinity;
+    this.sourceChanged = false;
   }
 
   end({
@@ -111,9 +118,9 @@ export class Requeue {
   }: Omit<Result, 'history'>): void {
     const now = this.clock.now();
     // Each write starts a new wait. Health checks begin when a lock ends, so that does as well.
-    if (progressed === true || locked !== this.#locked) this.#waitingSince = now;
+    if (progressed === true || locked !== this.locked) this.#waitingSince = now;
     this.fingerprint = fingerprint ?? this.fingerprint;
-    this.#locked = locked;
+    this.locked = locked;
     this.failures = failed ? (progressed ? 0 : this.failures) + 1 : 0;
     const retryMs = Math.min(this.clock.jitter(SHORTEST_WAIT_MS * 2 ** (this.failures - 1)), LONGEST_RETRY_MS);
     const times = [
@@ -136,6 +143,6 @@ export class Requeue {
   pollMs(): number {
     const waited = this.clock.now() - this.#waitingSince;
     const forLock = waited > STUCK_AFTER_MS ? STUCK_POLL_MS : LONGEST_POLL_MS;
-    return Math.min(Math.max(waited / 3, SHORTEST_WAIT_MS), this.#locked ? forLock : LONGEST_RETRY_MS);
+    return Math.min(Math.max(waited / 3, SHORTEST_WAIT_MS), this.locked ? forLock : LONGEST_RETRY_MS);
   }
 }

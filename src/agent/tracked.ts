@@ -1,4 +1,5 @@
 // What the controller keeps for each source, and how one reconcile updates it.
+import { isDeepStrictEqual } from 'node:util';
 import { CloudError, type Caller } from '../cloud/driver.ts';
 import { hasStatus } from '../kube/client.ts';
 import { messageOf } from '../model/text.ts';
@@ -6,7 +7,7 @@ import type { Dependencies } from './dependencies.ts';
 import { beforeReconcile, type History } from './history.ts';
 import { Stale } from './live-source.ts';
 import { reconcile, type Reads } from './reconcile.ts';
-import type { SyncRequest } from './request.ts';
+import { requestFor, type RequestContext, type SyncRequest } from './request.ts';
 import type { Requeue, Result } from './requeue.ts';
 import { reportUnsynced } from './status/write.ts';
 
@@ -20,6 +21,28 @@ export interface Tracked {
   endedAt: number;
   /** Of the reconcile that is running. A resync runs outside the work queue, so the queue alone does not exclude two. */
   caller?: Caller;
+  written?: Result['written'];
+}
+
+/**
+ * The watch reports our own write of a source's status as a change. If that is all that has changed, it makes no
+ * reconcile due. Returns whether a resync should follow, to store the fingerprint that the write has led to.
+ */
+export function acceptOwnWrite(
+  tracked: Tracked,
+  { source, fingerprint }: SyncRequest,
+  context: RequestContext,
+): boolean {
+  const { requeue, history, written, caller } = tracked;
+  if (caller !== undefined || !history.source || !isDeepStrictEqual(source, written)) return false;
+  tracked.written = undefined;
+  // A new finalizer is what lets a load balancer be created.
+  if (!isDeepStrictEqual(source.finalizers, history.source.finalizers)) return false;
+  if (requestFor(history.source, context)?.fingerprint !== requeue.fingerprint) return false;
+  const follows = fingerprint !== requeue.fingerprint && !requeue.locked;
+  Object.assign(requeue, { fingerprint, sourceChanged: false });
+  tracked.history = { ...history, source };
+  return follows;
 }
 
 /** Rejects when the reconcile should simply run again: on stale input, or when not even its failure can be recorded. */
@@ -40,6 +63,7 @@ export async function reconcileTracked(
     error,
   }));
   tracked.history = result.history;
+  tracked.written = result.written;
   metrics.duration.observe((clock.now() - began) / 1000);
 
   const { error } = result;
@@ -52,7 +76,11 @@ export async function reconcileTracked(
     await reportUnsynced(
       deps,
       { ...request, managed },
-      { reason: inCloud ? 'CloudError' : 'KubernetesError', message: messageOf(error), brief: requeue.failures < BRIEF_FAILURES },
+      {
+        reason: inCloud ? 'CloudError' : 'KubernetesError',
+        message: messageOf(error),
+        brief: requeue.failures < BRIEF_FAILURES,
+      },
     );
   }
   requeue.end(result);

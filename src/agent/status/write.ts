@@ -17,8 +17,8 @@ type Writer = Pick<Dependencies, 'client' | 'syncs' | 'metrics' | 'clock' | 'log
 const LONGEST_EVENT = 1024;
 
 export interface Written {
-  /** The source was changed. */
-  source: boolean;
+  /** The source as it is stored now, if it was changed. */
+  source?: KubeObject;
   /** The LoadBalancerSync is stored. */
   sync: boolean;
   error?: unknown;
@@ -33,13 +33,14 @@ export async function writeStatus(
 ): Promise<Written> {
   const { client, syncs, metrics, log } = deps;
   const { source } = request;
-  const written: Written = { source: false, sync: false };
+  const written: Written = { sync: false };
   await emit(deps, source, update.writeEvents);
   metrics.showSource(source, update.sync);
   try {
     if (live && update.source) {
       const { spec, status } = update.source;
-      written.source = (await patchLive(client, await patchLive(client, live, { spec }), { status })) !== live;
+      const patched = await patchLive(client, await patchLive(client, live, { spec }), { status });
+      if (patched !== live) written.source = patched;
     }
     await syncs.save(source, update.managed, update.sync);
   } catch (error) {
