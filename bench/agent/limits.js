@@ -24,7 +24,7 @@ export function measureTimeToNotice(size, readsPerSecond) {
     );
     return [
       ...Object.entries(EVENTS).map(([key, [name, target]]) => [
-        `${name}: seconds until status shows it`,
+        `${name}: seconds until noticed`,
         median(waits[key]),
         Math.max(...waits[key]),
         target,

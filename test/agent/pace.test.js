@@ -6,14 +6,14 @@ import * as pace from './support/pace.js';
 import { inVirtualTime } from './support/virtual-time.js';
 
 const MINUTE = 60_000;
-/** A tenth of 1,000 clusters at a tenth of the default rate. The benchmark runs the full size. */
-const [SIZE, RATE] = [100, 1];
+/** As many clusters for each read as the schedule allows, less the listings, which a small fleet pays more for. */
+const [SIZE, RATE] = [90, 1];
 const atMost = (t, value, most, what) => t.ok(value <= most, `${what}: ${value}, at most ${most}`);
 
 t.test('a fleet that fills the limit', (t) =>
   inVirtualTime({}, async (rig) => {
     const clusters = await pace.fleetAtRest(rig, SIZE);
-    const rest = await pace.measureRest(rig, clusters, { readsPerSecond: RATE, minutes: 42 });
+    const rest = await pace.measureRest(rig, clusters, { readsPerSecond: RATE, minutes: 25 });
     atMost(t, rest.listingGap, 50, 'seconds between listings');
     atMost(t, rest.endpointGap, 300, "seconds between reads of an endpoint's pool");
     atMost(t, rest.resyncGap, 1200, 'seconds between resyncs');
@@ -50,7 +50,8 @@ t.test('no write rests on a listing', (t) =>
     rig.startAgent({ resyncMs: 400_000 });
     // The listing at 300 s lacks a rule that is back when the resync uses that listing.
     await rig.clock.sleep(280_000);
-    const [{ id, direction, protocol, port_min, port_max, remote }] = await rig.cloud.items(rules);
+    const inbound = (await rig.cloud.items(rules)).find(({ direction }) => direction === 'inbound');
+    const { id, direction, protocol, port_min, port_max, remote } = inbound;
     await rig.cloud.write('DELETE', `${rules}/${id}`);
     await rig.secondsUntil(
       () => rig.calls.filter(({ path, status }) => path === '/v1/security_groups' && status).length === 2,

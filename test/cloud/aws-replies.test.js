@@ -8,6 +8,8 @@ import { connect } from '../../src/cloud/aws/api.ts';
 import { createAwsDriver } from '../../src/cloud/aws/driver.ts';
 import { listLoadBalancers, summaryOf } from '../../src/cloud/aws/load-balancers.ts';
 import { readMembers } from '../../src/cloud/aws/members.ts';
+import { Limiter } from '../../src/cloud/limiter.ts';
+import { systemClock } from '../../src/runtime/clock.ts';
 import { awsEnvironment, REGION, useEnvironment } from './aws-moto.js';
 
 const MARK = `lbwarden-${'0'.repeat(8)}-${'1'.repeat(24)}-${'2'.repeat(8)}`;
@@ -181,4 +183,20 @@ t.test('no call goes out once the Lease is lost', async (t) => {
   const { options, actions } = await scripted(t, []);
   await t.rejects(connect({ ...options, signal: AbortSignal.abort() })('deleteListener', { ListenerArn: 'x' }));
   t.same(actions, []);
+});
+
+t.test('behind the limiter, a throttled read is tried again after Retry-After, and a write is not', async (t) => {
+  const throttled = (response) => failure(400, 'Throttling')(response.setHeader('Retry-After', '7'));
+  const { options, actions } = await scripted(t, [throttled, loadBalancers('arn'), throttled]);
+  let time = 0;
+  const clock = {
+    ...systemClock,
+    now: () => time,
+    setTimer: (ms, callback) => systemClock.setTimer(0, () => ((time += ms), callback())),
+  };
+  const driver = createAwsDriver({ ...options, clock, limiter: new Limiter(clock, 10) });
+  t.same((await driver.listStates(-1)).items, [{ id: 'arn', state: 'create_pending' }]);
+  t.equal(Math.round(time / 1000), 7);
+  await t.rejects(driver.removeLeftover({ id: 'arn' }), { kind: 'unavailable' });
+  t.same(actions, ['DescribeLoadBalancers', 'DescribeLoadBalancers', 'DeleteTargetGroup']);
 });

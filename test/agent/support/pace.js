@@ -89,31 +89,37 @@ export async function measureRest(rig, clusters, { readsPerSecond, minutes }) {
   };
 }
 
-/** Each makes a change in the cloud, and names the condition that it turns false. */
+const turnsFalse =
+  (type) =>
+  (rig, { infra }) =>
+    rig.is(infra, type, 'False');
+
+/** Each makes a change in the cloud, and gives a test of whether the agent has noticed. */
 const EVENTS = {
   async failed({ simulator }, { ids }) {
     simulator.setState(ids[1], 'failed');
-    return 'Ready';
+    return turnsFalse('Ready');
   },
   async deleted({ cloud }, { ids }) {
     await cloud.write('DELETE', `/load_balancers/${ids[0]}`);
-    return 'Ready';
+    return turnsFalse('Ready');
   },
   async faulted({ simulator }, { machines, address }) {
     for (const i of machines.keys()) simulator.setHealth(address(i), 'faulted');
-    return 'Serving';
+    return turnsFalse('Serving');
   },
   async monitorEdited({ cloud }, { ids }) {
     const [pool] = await cloud.items(`/load_balancers/${ids[1]}/pools`);
     const health_monitor = { type: 'tcp', delay: 59, timeout: 2, max_retries: 2 };
     await cloud.write('PATCH', `/load_balancers/${ids[1]}/pools/${pool.id}`, { health_monitor });
-    return 'Synced';
+    return turnsFalse('Synced');
   },
   async ruleRemoved({ cloud }, { ids }) {
     const [{ id }] = (await cloud.get(`/load_balancers/${ids[1]}`)).security_groups;
-    const [rule] = await cloud.items(`/security_groups/${id}/rules`);
+    const [rule, ...others] = await cloud.items(`/security_groups/${id}/rules`);
     await cloud.write('DELETE', `/security_groups/${id}/rules/${rule.id}`);
-    return 'Synced';
+    // A rule write takes no lock, so the rule is back before any status could show that it was gone.
+    return async () => (await cloud.items(`/security_groups/${id}/rules`)).length > others.length;
   },
 };
 
@@ -126,9 +132,9 @@ export async function measureNotice(rig, clusters, { samples, everyMs }) {
     const [cluster] = untouched.splice(rig.random.between(0, untouched.length - 1), 1);
     // A listing would show the event's lock, which is the easy case.
     rig.simulator.configure({ lockMs: 0 });
-    const type = await happen(rig, cluster);
+    const noticed = await happen(rig, cluster);
     rig.simulator.configure({ lockMs });
-    waits[name].push(rig.secondsUntil(() => rig.is(cluster.infra, type, 'False')));
+    waits[name].push(rig.secondsUntil(() => noticed(rig, cluster), 1000));
     await rig.clock.sleep(rig.random.between(everyMs / 2, everyMs * 1.5));
   }
   for (const name of Object.keys(waits)) waits[name] = await Promise.all(waits[name]);
