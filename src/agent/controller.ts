@@ -72,7 +72,7 @@ class Controller {
     this.#monitor = new CloudMonitor({
       ...options,
       isPaused: (id) => this.#isPaused(keyOf(id)),
-      onDifference: (id, urgent) => (urgent ? this.#enqueue(id, true) : this.#resync.soon(id)),
+      onDifference: (id, urgent) => (urgent ? this.#enqueue(id, true) : this.#resync.drifted(id)),
     });
     this.#resync = new Resync({
       ...options,

@@ -23,7 +23,7 @@ export interface MonitorOptions extends Pick<Dependencies, 'clock' | 'log' | 'le
   readsPerSecond: number;
   /** As the cache has it now, which may be ahead of the source's last reconcile. */
   isPaused: (id: string) => boolean;
-  /** An urgent difference is reconciled as a change, and any other at the front of the resync. */
+  /** An urgent difference is reconciled as a change, and any other by an early resync. */
   onDifference: (id: string, urgent: boolean) => void;
 }
 

@@ -42,7 +42,7 @@ interface Schedule {
 
 export class Resync {
   readonly #sources = new Map<string, Schedule>();
-  /** Something suggests that these have drifted, so they go before any other resync, the latest first. */
+  /** These go before any other resync that is brought forward, the latest first. */
   readonly #soon = new Set<string>();
   /** The work in progress, with the time when it began. The oldest comes first. */
   readonly #running = { check: new Map<Promise<void>, number>(), resync: new Map<Promise<void>, number>() };
@@ -68,8 +68,16 @@ export class Resync {
     this.#soon.delete(id);
   }
 
+  /** The source is resynced with the next reads that are left over. */
   soon(id: string): void {
     if (this.#sources.has(id)) this.#soon.add(id);
+  }
+
+  /** As `soon`, and at its next check at the latest. */
+  drifted(id: string): void {
+    this.soon(id);
+    const schedule = this.#sources.get(id);
+    if (schedule) Object.assign(schedule, { reconciledAt: 0, poolChecks: POOL_CHECKS_PER_RESYNC });
   }
 
   forget(id: string): void {
