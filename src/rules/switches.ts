@@ -40,7 +40,9 @@ function whyIgnored(resource: Resource): [string, string] | undefined {
   if (resource.type === 'hosted') {
     if (!resource.ibmCloud)
       return ['lbwarden manages hosted control planes only on the IBMCloud platform', 'remove it'];
-    const unknown = resource.placeholders?.some((field) => field.startsWith('spec.services')) ?? false;
+    const decides = (field: string): boolean =>
+      field.startsWith('spec.services') || field === names.annotationField(names.HOSTNAMES);
+    const unknown = resource.placeholders?.some(decides) ?? false;
     return unknown || isRouted(resource, 'APIServer') || routedHostname(resource, 'APIServer')
       ? undefined
       : [
