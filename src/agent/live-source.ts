@@ -31,7 +31,7 @@ export async function getLive(client: KubeClient, source: Resource): Promise<Kub
   return object;
 }
 
-function wouldChange(current: unknown, patch: unknown): boolean {
+export function wouldChange(current: unknown, patch: unknown): boolean {
   if (patch === undefined) return false;
   if (patch === null) return current !== undefined;
   if (!isFields(patch)) return !isDeepStrictEqual(current, patch);

@@ -35,8 +35,12 @@ export async function reconcile(
     await reportUnsynced(deps, asked, { reason: 'Paused', message: paused.message });
     return { history: before, requeueAt: paused.until };
   }
-  if (asked.readOnly?.reason === 'Released' || asked.desired.mode === 'observe')
-    await releaseSource(deps, asked.source);
+  const released = asked.readOnly?.reason === 'Released' ? asked.readOnly : undefined;
+  if (released ?? asked.desired.mode === 'observe') await releaseSource(deps, asked.source);
+  if (released) {
+    await reportUnsynced(deps, asked, released);
+    return { history: before };
+  }
   if (isDeletionBeginning(asked, before)) return beginDeletion(deps, asked, before);
   const region = driverFor(clouds, asked.desired);
   if ('reason' in region) {

@@ -4,8 +4,9 @@ import { desiredState, type Source } from '../desired/sources.ts';
 import type { DesiredState, Installation } from '../desired/state.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { digest, sourcePrefix } from '../model/mark.ts';
-import { OUR_FINALIZER, RELEASED } from '../model/names.ts';
-import { isDeletedForMove, isReleased } from '../model/switches.ts';
+import { AWAIT_ADOPTION, OUR_FINALIZER, RELEASED } from '../model/names.ts';
+import type { ObjectKey } from '../model/object.ts';
+import { awaitsAdoption, isDeletedForMove, isReleased } from '../model/switches.ts';
 import type { AgentMode, ManagedResources, Reason } from '../model/sync.ts';
 import { enforcedViolations, findingText, unsafeToSync, type PolicyViolation } from '../rules/evaluate.ts';
 import type { Policy } from '../rules/policy.ts';
@@ -50,6 +51,8 @@ export interface RequestContext extends RequestSettings {
   now: number;
 }
 
+const AWAITS_ADOPTION = `No load balancer is created while the annotation ${AWAIT_ADOPTION} is set; run \`lbwarden adopt\`, or remove it`;
+
 /** Undefined for an object that the agent leaves alone. */
 export function requestFor(source: Source, context: RequestContext): SyncRequest | undefined {
   const { inventory, settings, managed, now } = context;
@@ -57,7 +60,8 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
   if (!asked || asked.mode === 'none' || (asked.withdrawn && isReleased(source))) return undefined;
   const owned = asked.mode === 'own';
   const deleting = owned && source.finalizers.includes(OUR_FINALIZER) && (source.deleting || !!asked.withdrawn);
-  const readOnly = asked.mode === 'observe' ? undefined : whyReadOnly(source, settings, deleting);
+  const readOnly =
+    asked.mode === 'observe' && !isReleased(source) ? undefined : whyReadOnly(source, settings, deleting);
   // A HostedControlPlane also takes settings from its HostedCluster.
   const parents = asked.dependsOn.flatMap((key) => inventory.get(key) ?? []).filter(({ type }) => type === source.type);
   const ruleContext = { inventory, now, settings, purpose: 'audit', providerIdFormat: 'any' } as const;
@@ -69,6 +73,7 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
         ? [...new Set(unsafe)]
         : [...asked.errors, ...duplicates(asked), ...missingParent(asked, managed)],
     paused: isDeletedForMove(source) ? { message: 'clusterctl is moving it to another cluster' } : asked.paused,
+    waitingFor: awaitsAdoption(source) ? AWAITS_ADOPTION : asked.waitingFor,
   };
   const policy = context.policy?.();
   const violations = policy && asked.mode !== 'observe' ? enforcedViolations(source, ruleContext, policy) : [];
@@ -128,11 +133,12 @@ export function mayWriteIn({ writeNamespaces }: AgentSettings, namespace: string
   return writeNamespaces.includes('*') || writeNamespaces.includes(namespace);
 }
 
+export function releasedReason({ kind, name }: ObjectKey): Reason {
+  return { reason: 'Released', message: `${kind} ${name} was released; remove the annotation ${RELEASED} to resume` };
+}
+
 function whyReadOnly(source: Source, settings: AgentSettings, deleting: boolean): Reason | undefined {
-  if (isReleased(source)) {
-    const message = `${source.kind} ${source.name} was released; remove the annotation ${RELEASED} to resume`;
-    return { reason: 'Released', message };
-  }
+  if (isReleased(source)) return releasedReason(source);
   if (!mayWriteIn(settings, source.namespace)) {
     const fix = deleting ? ', or run `lbwarden release` to finish the deletion and keep the load balancers' : '';
     const message = `Writes are off in namespace ${source.namespace}; add it to the chart's agent.writeNamespaces${fix}`;

@@ -35,6 +35,8 @@ export interface BackgroundAuditOptions {
   providerIdFormat: ProviderIdFormat;
   /** Custom rules read the default subnets from it. */
   settings?: Installation;
+  /** While it returns true, no report is kept, as an uninstall would leave it behind. */
+  released?: () => boolean;
   registry: Registry;
   log: Log;
   signal: AbortSignal;
@@ -121,7 +123,7 @@ class BackgroundAudit {
 
   /** Call it only after the first full round. Partial findings would look as if faults had been fixed. */
   #publish(results: FindingsCache): ReportWriter {
-    const { client, log, signal, registry, policy } = this.options;
+    const { client, log, signal, registry, policy, released } = this.options;
     new Gauge({
       name: FINDINGS_METRIC,
       help: 'Findings of the background audit. Those under an exception have the severity "skipped".',
@@ -134,7 +136,7 @@ class BackgroundAudit {
         }
       },
     });
-    const writer = new ReportWriter({ client, log, signal, policy, clock: this.clock });
+    const writer = new ReportWriter({ client, log, signal, policy, released, clock: this.clock });
     for (const { resource, findings } of results.findings.values()) writer.set(resource, findings);
     return writer;
   }

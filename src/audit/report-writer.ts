@@ -35,6 +35,8 @@ interface ReportWriterOptions {
   clock: Clock;
   /** The policy under which the findings were made. */
   policy: () => Policy;
+  /** While it returns true, no report is kept. */
+  released?: () => boolean;
 }
 
 interface Served {
@@ -81,9 +83,10 @@ export class ReportWriter {
     this.#queue.add(id);
   }
 
-  /** Call it periodically. It requeues every report when a report API has been listed, installed or removed. */
+  /** Call it periodically. It requeues every report when a report API has been listed, installed or removed, and when `released` changes. */
   followApis(): void {
-    const choice = [...this.#served.values()].map(({ watch }) => watch.synced() && watch.apiVersion()).join();
+    const apis = [...this.#served.values()].map(({ watch }) => watch.synced() && watch.apiVersion());
+    const choice = [...apis, this.options.released?.()].join();
     if (choice === this.#choice) return;
     this.#choice = choice;
     for (const ids of [this.#wanted, ...Array.from(this.#served.values(), ({ stored }) => stored)]) {
@@ -97,7 +100,7 @@ export class ReportWriter {
 
   async #reconcile(id: string): Promise<number | undefined> {
     const [namespace = ''] = id.split('/');
-    let wanted = this.#wanted.get(id);
+    let wanted = this.options.released?.() ? undefined : this.#wanted.get(id);
     try {
       for (const kind of APIS.map((api) => kindFor(api, namespace))) {
         const served = this.#served.get(kind);

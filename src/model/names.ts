@@ -9,6 +9,9 @@ export const MAKER_LABEL = 'app.kubernetes.io/managed-by';
 export const SYNC = 'lbwarden.dev/sync';
 export const DELETION_POLICY = 'lbwarden.dev/deletion-policy';
 export const HOSTNAMES = 'lbwarden.dev/hostnames';
+export const AWAIT_ADOPTION = 'lbwarden.dev/await-adoption';
+/** `lbwarden adopt` sets it to the time. Only the change matters: it makes the agent look at once. */
+export const ADOPTED_AT = 'lbwarden.dev/adopted-at';
 export const RELEASED = 'lbwarden.dev/released';
 
 export const CLUSTER_NAME = 'cluster.x-k8s.io/cluster-name';

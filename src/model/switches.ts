@@ -1,6 +1,15 @@
 // What an object's annotations ask of lbwarden.
 import type { Meta } from './meta.ts';
-import { DELETE_FOR_MOVE, DELETION_POLICY, MANAGED_BY, OUR_NAME, PAUSED, RELEASED, SYNC } from './names.ts';
+import {
+  AWAIT_ADOPTION,
+  DELETE_FOR_MOVE,
+  DELETION_POLICY,
+  MANAGED_BY,
+  OUR_NAME,
+  PAUSED,
+  RELEASED,
+  SYNC,
+} from './names.ts';
 
 /** `none`: another manager has it, or it has no load balancers. */
 export type SyncMode = 'observe' | 'manage' | 'own' | 'none';
@@ -33,6 +42,11 @@ export function isDeletedForMove({ annotations }: Meta): boolean {
 
 export function isReleased({ annotations }: Meta): boolean {
   return annotations[RELEASED] === 'true';
+}
+
+/** A misspelt value also waits, as a load balancer that was created by mistake has another host name. */
+export function awaitsAdoption({ annotations }: Meta): boolean {
+  return (annotations[AWAIT_ADOPTION] ?? 'false') !== 'false';
 }
 
 /** A misspelt policy also retains: a load balancer that was kept by mistake can still be deleted. */

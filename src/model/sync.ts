@@ -9,6 +9,7 @@ const LONGEST_NAME = 253;
 /** With one of these reasons for `Synced`, the rest of the status may be from an earlier read of the cloud. */
 export const NOT_READ_REASONS: ReadonlySet<string> = new Set([
   'Paused',
+  'Released',
   'NoCredentials',
   'AwsDisabled',
   'CloudError',

@@ -13,6 +13,7 @@ const VALUES = new Map([
   [SYNC, ['manage', 'observe']],
   [names.DELETION_POLICY, ['retain', 'delete']],
   [names.RELEASED, ['true', 'false']],
+  [names.AWAIT_ADOPTION, ['true', 'false']],
 ]);
 const PREFIX = 'lbwarden.dev/';
 const KEY_NAMES = [...VALUES.keys(), names.HOSTNAMES].map((key) => key.slice(PREFIX.length));
@@ -21,6 +22,10 @@ const KEY_NAMES = [...VALUES.keys(), names.HOSTNAMES].map((key) => key.slice(PRE
 function keyFix(key: string): string {
   const meant = likelyMeant(key.slice(key.indexOf('/') + 1), KEY_NAMES);
   return meant ? `did you mean "${PREFIX}${meant}"?` : 'remove it (exceptions to rules belong in the policy)';
+}
+
+function takesAnyValue({ type }: Resource, key: string): boolean {
+  return key === names.ADOPTED_AT || (key === names.HOSTNAMES && type === 'hosted');
 }
 
 function fieldOf({ kind }: Resource, key: string): string {
@@ -87,7 +92,7 @@ export const SWITCH_RULES: RuleDefinition[] = [
             `Neither the provider nor lbwarden manages a cluster whose manager is ${quote(value)}`,
             { fix: `did you mean "${OUR_NAME}"?` },
           );
-        } else if (!allowed && key.startsWith(OUR_NAME) && !(key === names.HOSTNAMES && resource.type === 'hosted')) {
+        } else if (!allowed && key.startsWith(OUR_NAME) && !takesAnyValue(resource, key)) {
           report(fieldOf(resource, key), 'Unknown annotation', { fix: keyFix(key), id: key });
         }
       }

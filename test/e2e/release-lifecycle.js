@@ -4,6 +4,7 @@ import { eventually } from '../support/eventually.js';
 import { createDemoObjects } from '../support/examples.js';
 import { sandbox } from '../support/sandbox.js';
 import { tool } from '../support/tools.js';
+import { addSources, goodNews, releaseAll } from './leaving.js';
 import { isDenial, sendBroken, steadyApplies, TWO_REPLICAS } from './traffic.js';
 
 const RELEASED_KINDS = [
@@ -55,7 +56,8 @@ export async function releaseLifecycle(t, helmName) {
   t.match(await helm('test', ...release), /Phase: +Succeeded/);
 
   await createDemoObjects(box.api, 'cluster');
-  const owned = await eventually(async () => (await loadBalancers()).length === 2 && loadBalancers());
+  await addSources(box);
+  const owned = await loadBalancers();
 
   const firstPids = pids();
   await withoutAFailedApply('an upgrade', true, async () => {
@@ -76,6 +78,9 @@ export async function releaseLifecycle(t, helmName) {
   t.ok(isDenial(await sendBroken(box.api)), 'the rules are enforced again');
   t.equal(await confinement(), '', 'and the agent is no longer confined');
 
+  // One version releases under a running agent, as the manual says, and the other when none is left.
+  const releasesFirst = helmName === 'helm4';
+  if (releasesFirst) await releaseAll(t, box);
   const { resourceVersion } = (await box.api.createNamespace('before-uninstall')).metadata;
   await withoutAFailedApply('the uninstall', false, async () => {
     await helm('uninstall', ...release);
@@ -100,11 +105,13 @@ export async function releaseLifecycle(t, helmName) {
   );
   t.strictSame(await loadBalancers(), owned, 'no load balancer was deleted');
 
-  t.match(await box.lbwarden(['release', '--all']), { ok: true });
+  if (!releasesFirst) await releaseAll(t, box);
+  t.strictSame(await goodNews(box), [], 'nothing still says that all is well');
   await box.kubectl(['delete', 'ibmpowervscluster', 'alder', '--timeout=60s']);
   t.strictSame(await loadBalancers(), owned, 'a released cluster can be deleted, and its load balancers stay');
 
   await helm('install', ...box.releaseArguments);
   await box.settled();
   await eventually(async () => isDenial(await sendBroken(box.api)), { what: 'a second install to enforce' });
+  await eventually(async () => (await goodNews(box)).includes('Report observed'), { what: 'it to report again' });
 }

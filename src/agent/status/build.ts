@@ -2,6 +2,7 @@
 import type { KubeObject } from '../../model/object.ts';
 import {
   conditionOf,
+  type Condition,
   type ConditionState,
   type ManagedResources,
   type Reason,
@@ -115,12 +116,21 @@ export function unsyncedStatus(
   return { managed: { ...request.managed, retain }, sync, writeEvents: [], transitionEvents };
 }
 
+/** The agent may be uninstalled at any moment after a release, so this says nothing that could become untrue. */
+export function releasedStatus(why: Reason, before: Condition[] | undefined, now: number): SyncStatus {
+  const conditions = ['Ready', 'Synced', 'Serving'].map((type) =>
+    toCondition(type, { ...why, status: type === 'Synced' ? 'False' : 'Unknown' }, conditionOf(before, type), now),
+  );
+  return { mode: 'observe', conditions };
+}
+
 function syncStatus(
   request: SyncRequest,
   base: Omit<SyncStatus, 'mode'>,
   states: Record<string, ConditionState>,
   now: number,
 ): SyncStatus {
+  if (request.readOnly?.reason === 'Released') return releasedStatus(request.readOnly, base.conditions, now);
   const conditions = Object.entries(states).map(([type, state]) =>
     toCondition(type, state, conditionOf(base.conditions, type), now),
   );

@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import { hasIbmCredentials, NO_CREDENTIALS, openClouds } from '../../agent/clouds.ts';
 import { runController } from '../../agent/controller.ts';
 import { AgentMetrics } from '../../agent/metrics.ts';
+import { watchReleased } from '../../agent/release.ts';
 import { AUDITED_KINDS, runBackgroundAudit } from '../../audit/background.ts';
 import { connect } from '../../kube/connect.ts';
 import { watchInventory } from '../../kube/inventory-cache.ts';
@@ -81,6 +82,8 @@ async function run(flags: Flags): Promise<void> {
         policy,
         providerIdFormat: flags.providerIdFormat,
         settings,
+        // The chart gives the Lease the name and namespace of the agent's Deployment.
+        released: watchReleased({ client, log, signal: leading }, lease),
         registry,
         log,
         signal: leading,
