@@ -36,6 +36,7 @@ function desiredState(source: Service, context: DesiredContext): DesiredState | 
   const placement = { ...defaultPlacement(owned ? settings : undefined, options), firstSubnetOnly: options.nlb };
   const poolOf = (port: ServicePort): DesiredPool => ({
     name: poolName(port),
+    generatedName: true,
     settings: {
       algorithm: 'round_robin',
       protocol: protocolOf(port),

@@ -28,14 +28,24 @@ export function bind(input: EditInput, notes: Note[]): DesiredLoadBalancer {
 }
 
 /** Where the spec does not name a listener's pool, the pool that it has will do. The provider fills it either way. */
-function withPresentPoolNames({ desired: asked, actual, owned, endpointPort }: EditInput): DesiredLoadBalancer {
+function withPresentPoolNames(input: EditInput): DesiredLoadBalancer {
+  const { desired: asked, actual, owned, endpointPort } = input;
   return asked.listeners.reduce((desired, listener) => {
     const attached = actual.listeners.find(({ port }) => port === listener.port)?.pool;
     if (!attached) return listener.foreign ? withoutListener(desired, listener.port) : desired;
     if (listener.port === endpointPort || poolNamed(desired, attached)) return desired;
-    const anyName = !owned && !poolNamed(actual, listener.pool) && poolNamed(desired, listener.pool)?.generatedName;
+    const own = poolNamed(desired, listener.pool);
+    const anyName = own?.generatedName && !poolNamed(actual, own.name) && (!owned || doesWorkOf(input, attached, own));
     return listener.foreign === true || anyName === true ? renamePool(desired, listener, attached) : desired;
   }, asked);
+}
+
+/** An adopted load balancer keeps the pools that serve, which saves three writes a port and needs no spare quota. */
+function doesWorkOf({ actual, backends }: EditInput, name: string, own: DesiredPool): boolean {
+  const pool = poolNamed(actual, name);
+  if (!pool || pool.sealed || pool.settings.protocol !== own.settings?.protocol) return false;
+  const targets = new Set(pool.members.map(({ target }) => target));
+  return backends.all.some(({ target }) => target !== undefined && targets.has(target));
 }
 
 function renamePool(desired: DesiredLoadBalancer, { port, pool }: DesiredListener, name: string): DesiredLoadBalancer {
