@@ -1,3 +1,4 @@
+import type { AdoptionDriver } from './adoption.ts';
 import type {
   ActualLoadBalancer,
   MemberHealth,
@@ -101,6 +102,8 @@ export interface CloudDriver {
   create(creation: Creation): Promise<LoadBalancerInfo>;
   edit(target: ActualLoadBalancer, edit: Edit): Promise<void>;
   removeLeftover(leftover: Leftover): Promise<void>;
+  /** Absent on a cloud whose load balancers cannot be adopted. */
+  adoption?: AdoptionDriver;
 }
 
 /**

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { eventually } from '../support/eventually.js';
+import { migrationSuite } from './support/migration-suite.js';
 import { FINALIZER, node } from './support/objects.js';
 import { conditionOf, syncOf, world } from './support/world.js';
 
@@ -171,6 +172,8 @@ await w.test('the member quota holds in each zone, and a new node costs no write
     'the spare takes the place of one that leaves',
   );
 });
+
+await migrationSuite(w);
 
 await w.test("a name never takes over somebody else's load balancer", async (t, ns, create) => {
   await cloud.create('theirs', { 80: 'web' });

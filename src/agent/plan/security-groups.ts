@@ -23,7 +23,7 @@ export interface GroupPlan {
   attachments: Edit[];
 }
 
-function poolFlows(
+export function poolFlows(
   { protocol, monitor }: Pick<PoolSettings, 'protocol'> & { monitor?: { port?: number } },
   ports: number[],
 ): Flow[] {
@@ -31,7 +31,7 @@ function poolFlows(
   return [...checks, ...ports.map((port) => flow('outbound', protocol, port))];
 }
 
-function portsOf(members: Member[]): number[] {
+export function portsOf(members: Member[]): number[] {
   return [...new Set(members.map(({ port }) => port))];
 }
 
@@ -53,11 +53,11 @@ function inboundFlows({ listeners }: DesiredLoadBalancer): Flow[] {
   return listeners.map(({ protocol, port }) => flow('inbound', protocol, port));
 }
 
-function ruleFor({ direction, protocol, port }: Flow, remote: string): FirewallRule {
+export function ruleFor({ direction, protocol, port }: Flow, remote: string): FirewallRule {
   return { direction, protocol, portMin: port, portMax: port, remote };
 }
 
-function distinct(rules: FirewallRule[]): FirewallRule[] {
+export function distinct(rules: FirewallRule[]): FirewallRule[] {
   return [...new Map(rules.map((rule) => [ruleText(rule), rule])).values()];
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { readFleet, type Fleet } from '../../agent/preview/fleet.ts';
-import { findOrphans, type Place } from '../../agent/preview/orphans.ts';
+import { defaultPlaces, findOrphans } from '../../agent/preview/orphans.ts';
 import { previewSources } from '../../agent/preview/preview.ts';
 import { renderPreview, type Preview } from '../../agent/preview/render.ts';
 import { read } from '../../model/read.ts';
@@ -77,11 +77,8 @@ async function planNamed(session: Session, named: SourceArgument, anywhere = fal
 async function planAll(session: Session, namespace: string | undefined): Promise<Preview> {
   const fleet = await readFleet(session.client, session.settings, Date.now(), namespace);
   const preview = await planFleet(session, fleet);
-  const { installation, defaultNetwork } = fleet.settings;
-  const regions: Place[] = [
-    { cloud: 'ibm', region: defaultNetwork.region },
-    { cloud: 'aws', region: process.env.AWS_REGION },
-  ];
+  const { installation } = fleet.settings;
+  const regions = defaultPlaces(fleet.settings, process.env.AWS_REGION);
   return { ...preview, orphans: installation ? await findOrphans(fleet, session.clouds, regions) : [] };
 }
 

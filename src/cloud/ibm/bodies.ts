@@ -55,7 +55,11 @@ function resourceGroup({ resourceGroupId }: Lb.Site): object | undefined {
   return resourceGroupId ? { id: resourceGroupId } : undefined;
 }
 
-export function groupBody({ spec, site, mark }: Creation): object {
+export function groupBody({
+  spec,
+  site,
+  mark,
+}: Pick<Creation, 'site' | 'mark'> & { spec: Pick<Lb.LoadBalancerSpec, 'firewall'> }): object {
   return {
     name: mark,
     vpc: { id: site.vpcId },

@@ -4,6 +4,7 @@ import { gateFor, SHARED, type Limiter } from '../limiter.ts';
 import type { Leftover, LoadBalancerInfo } from '../load-balancer.ts';
 import { withId } from '../shared-listing.ts';
 import { digest, isMark } from '../../model/mark.ts';
+import { adoptionDriver } from './adoption.ts';
 import { ifFound, path, type IbmApi } from './api.ts';
 import { groupBody, loadBalancerBody } from './bodies.ts';
 import { Directory } from './directory.ts';
@@ -78,6 +79,7 @@ function driverOn({ api, clock, network, directory }: Region, listedAfter: numbe
     listStates: (notBefore) => directory.listing.after(notBefore),
     read: async (info) => readLoadBalancer(api, info, await network.groups.ifListed(listedAfter)),
     locate: (placement, current) => network.locate(api, placement, current?.subnetIds ?? []),
+    adoption: adoptionDriver(api),
     edit: (target, edit) => editLoadBalancer(api, target, edit),
     findMarked: (prefix, notBefore) => search((item) => item.marks.some((mark) => mark.startsWith(prefix)), notBefore),
 

@@ -14,9 +14,10 @@ import { inProcessCloud } from './in-process.js';
 const quiet = () => {};
 const keyOf = ({ kind, metadata: { namespace = '', name } }) => ({ kind, namespace, name });
 
-export function stepper() {
+/** With `settings` for the simulator, it runs on the test's clock too. */
+export function stepper(settings) {
   const clock = { time: Date.UTC(2026, 5, 1), now: () => clock.time };
-  const { driver, simulator } = inProcessCloud({}, clock);
+  const { driver, simulator } = inProcessCloud(settings && { ...settings, now: clock.now }, clock);
   const [inventory, claims, versions, events] = [new Inventory(), new Claims(), new Map(), []];
   /** The objects that the cache has yet to see. */
   const unseen = new Map();
