@@ -59,8 +59,9 @@ export async function findTargets({ client, now }: Releaser, namespace: string |
   return [...targets].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, target]) => target);
 }
 
-function conditionsPatch(object: KubeObject): { status: object } | undefined {
-  const source = read(object);
+/** A Service that has changed its type stops being a source with our finalizer, so it is read as it was `before`. */
+function conditionsPatch(object: KubeObject, before = object): { status: object } | undefined {
+  const source = read(before);
   const patch = isSource(source) ? { status: withoutOurConditions(source, object) } : undefined;
   return wouldChange(object, patch) ? patch : undefined;
 }
@@ -93,7 +94,7 @@ async function releaseObject({ client, dryRun }: Releaser, ref: Ref, steps: Set<
   const live = await patchLive(client, object, {
     metadata: { finalizers: others, annotations: { [RELEASED]: 'true' } },
   });
-  await patchLive(client, live, conditionsPatch(live) ?? {});
+  await patchLive(client, live, conditionsPatch(live, object) ?? {});
 }
 
 /** The LoadBalancerSync stays, as its `spec` holds the source's claims and what the agent may remove if it resumes. */
