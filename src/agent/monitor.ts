@@ -136,16 +136,22 @@ export class CloudMonitor {
 
   async #listForever(driver: CloudDriver, region: Region): Promise<void> {
     const { clock, log, leading, onDifference } = this.options;
+    const warn = (error: unknown): void => {
+      if (!leading.aborted) log.warn({ error: messageOf(error) }, 'cannot list the region');
+    };
     const repeat = async (withinMs: number, compare: (notBefore: number) => Promise<void>): Promise<void> => {
+      let isFailing = false;
       while (!leading.aborted) {
         const begun = clock.now();
         try {
           if (region.sources.size > 0) await compare(begun - RECENT_MS);
+          isFailing = false;
           // A change that the first page has just missed is known when the next listing ends.
           const took = clock.now() - begun;
           await sleep(clock, Math.max(withinMs - RECENT_MS - 2 * took, took), leading);
         } catch (error) {
-          log.debug({ error: messageOf(error) }, 'cannot list the region');
+          if (!isFailing) warn(error);
+          isFailing = true;
           await sleep(clock, LISTING_RETRY_MS, leading);
         }
       }
@@ -167,11 +173,12 @@ export class CloudMonitor {
     const { begun, items } = await driver.listStates(notBefore);
     region.size = items.length;
     for (const [source, watched] of region.sources) {
-      if (begun <= watched.begun) continue;
       for (const [id, seen] of watched.states) {
         const state = withId(items, id)?.state ?? MISSING;
-        // A lock that is known has its own polls, and a new one, which is IBM's or the provider's, harms nobody.
-        if (state !== seen && !isBusy(seen)) this.options.onDifference(source, !isRoutineLock(state));
+        // A lock of ours began with a write, which may have been the reconcile's last step.
+        if (begun <= (isBusy(seen) ? watched.ended : watched.begun)) continue;
+        // A new lock, which is IBM's or the provider's, harms nobody.
+        if (state !== seen) this.options.onDifference(source, !isRoutineLock(state));
       }
     }
   }
