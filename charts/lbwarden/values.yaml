@@ -69,8 +69,9 @@ agent:
   replicas: 2
   # Namespaces whose load balancers the agent may change: a list, or "*" for all. Empty: it only observes.
   writeNamespaces: []
-  # How often each source is compared with the cloud when nothing has changed.
+  # The shortest time between two comparisons of a source with the cloud when nothing has changed.
   resyncSeconds: 300
+  # The limit on reads of each cloud. The burst is 4 times as many. 10 suits 1,000 IBM clusters.
   cloudReadsPerSecond: 10
   ibm:
     # Where the load balancers of Services and HyperShift control planes go. Clusters name their own.
