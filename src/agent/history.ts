@@ -22,6 +22,7 @@ export type DeletionPhase = 'DeletingLoadBalancers' | 'DeletingLeftovers' | 'Con
 export interface History {
   /** As the last reconcile saw it. */
   source?: Source;
+  slots?: string[];
   /** Times in epoch milliseconds. */
   sourceWrittenAt: number;
   finalizerSeenAt: number;
@@ -50,21 +51,26 @@ export function invalidateListing(history: History, now: number): History {
 /** Notes what has happened in Kubernetes since the last reconcile. */
 export function beforeReconcile(
   history: History,
-  { source, deleting }: SyncRequest,
+  { source, desired, deleting }: SyncRequest,
   syncUid: string | undefined,
   now: number,
 ): History {
   const hadFinalizer = history.source?.uid === source.uid && history.source.finalizers.includes(OUR_FINALIZER);
+  const slots = desired.loadBalancers.map(({ slot }) => slot);
   const next = {
     ...history,
     source,
+    slots,
     syncUid,
     sourceWrittenAt: history.source === source ? history.sourceWrittenAt : now,
     finalizerSeenAt: hadFinalizer ? history.finalizerSeenAt : now,
     deletion: deleting ? history.deletion : undefined,
   };
   // With a lost LoadBalancerSync goes the id of any load balancer that has left the spec.
-  return history.syncUid !== undefined && history.syncUid !== syncUid ? invalidateListing(next, now) : next;
+  const lostSync = history.syncUid !== undefined && history.syncUid !== syncUid;
+  // A load balancer that leaves the spec may have a security group though it does not exist and was never recorded.
+  const lostSlot = history.slots?.some((slot) => !slots.includes(slot)) === true;
+  return lostSync || lostSlot ? invalidateListing(next, now) : next;
 }
 
 export function searchFor({ searched, listedAfter }: History, { deleting }: SyncRequest, now: number): Search {

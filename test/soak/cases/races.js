@@ -56,6 +56,16 @@ export const RACES = {
     world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-b').id}`);
   },
 
+  async 'a lost load balancer leaves no security group when it leaves the spec'(world) {
+    const entries = [vpc.entry('c-a', [6443]), vpc.entry('c-b', [6443], { public: false })];
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', entries, OWN));
+    for (const { name } of entries) world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, name).id}`);
+    await settled(world);
+    await world.api.delete(world.recorder.sources()[0].sync);
+    await settled(world);
+    await world.api.patch(infra, vpc.withEntries(entries.slice(0, 1)));
+  },
+
   async 'a leftover stays during a pause that the cache has not seen'(world, { injected }) {
     const { object, machines } = await withSurplus(world);
     await world.api.delete(machines[0]);

@@ -28,5 +28,11 @@ export function nodePool(port, all, { byInstance = false, quota = 8, podNodes } 
   const keysOf = (list) => list.map((node) => `${targetOf(node)}:${port}`);
   const size = Math.min(nodes.length, podNodes ? MEMBER_QUOTA : quota);
   const required = size === nodes.length ? nodes : nodes.filter(({ metadata }) => podNodes?.includes(metadata.name));
-  return { members: keysOf(nodes), ready: keysOf(nodes.filter(isReadyNode)), required: keysOf(required), size };
+  return {
+    nodePort: port,
+    members: keysOf(nodes),
+    ready: keysOf(nodes.filter(isReadyNode)),
+    required: keysOf(required),
+    size,
+  };
 }

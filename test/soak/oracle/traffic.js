@@ -37,8 +37,10 @@ function lockedOut({ before, after, wanted }) {
 }
 
 /** The agent cannot know that a backend has died, or has just turned healthy, before the API shows it. */
-function losesLastMember({ before, after }, wasShown) {
-  const works = (member) => member.answers && member.passes_check;
+function losesLastMember({ before, after, wanted }, wasShown) {
+  // Whatever answers on a node port that the Service has given up, it is not that Service.
+  const { nodePort } = wantedPool(wanted, before);
+  const works = (member) => member.answers && member.passes_check && member.port === (nodePort ?? member.port);
   const wasKnown = (member) =>
     !wasShown(before, member, 'faulted') && (member.health === 'unknown' || !wasShown(before, member, 'unknown'));
   const seemsToWork = (member) => member.open && (member.answers || wasShown(after, member, 'ok'));
@@ -82,7 +84,7 @@ export function checkTraffic(write, owner, sources, recorder) {
     if (!states.every(isStillWanted)) continue;
     // Somebody pointed the listener at a pool that is meant for another, so what answered was the wrong backend.
     const wasMisdirected = recorder.historyOf(owner.key).repointed && after?.pool !== before.pool;
-    if (!wasMisdirected && losesLastMember({ before, after }, wasShown))
+    if (!wasMisdirected && states.every(({ wanted }) => losesLastMember({ before, after, wanted }, wasShown)))
       found.push(`leaves ${routeText(before)} without a healthy member and an open path to it`);
     const each = states.map(({ wanted }) => lockedOut({ before, after, wanted }));
     if (each.every((ranges) => ranges.length > 0)) found.push(`shuts ${each[0]} out of ${routeText(before)}`);

@@ -19,7 +19,7 @@ function without(from, others) {
  */
 function loadBalancerDifferences({ name, changes }, made, routes) {
   const membersIn = (list) => list.filter((it) => it.name === name).flatMap(({ members }) => members);
-  // The API server chooses the node ports that are new.
+  // The API server chooses the node ports that are new, and the agent goes on with other changes until it has.
   const hasNewPorts = changes.some(({ description }) => description.includes('<new>'));
   const plain = (text) => (hasNewPorts ? text.replaceAll(/<new>|\b3\d{4}\b/g, 'PORT') : text);
   const printed = changes.map(({ description }) => plain(description));
@@ -27,7 +27,7 @@ function loadBalancerDifferences({ name, changes }, made, routes) {
   const allHealthy = membersIn(routes.after).every(({ health }) => health === 'ok');
   const promised = printed.filter((_, index) => allHealthy || changes[index].stage === 1);
   const agrees =
-    done[0] === printed[0] &&
+    (hasNewPorts || done[0] === printed[0]) &&
     (membersIn(routes.before).some(({ open }) => !open) ||
       without(promised, done).length + without(done, printed).length === 0);
   return agrees ? [] : [`${name}:\n  plan printed: ${printed.join('; ')}\n  the agent made: ${done.join('; ')}`];
