@@ -6,9 +6,10 @@ import { messageOf } from '../model/text.ts';
 import type { Dependencies } from './dependencies.ts';
 import { beforeReconcile, type History } from './history.ts';
 import { Stale } from './live-source.ts';
-import { reconcile, type Reads } from './reconcile.ts';
+import { reconcile } from './reconcile.ts';
 import { requestFor, type RequestContext, type SyncRequest } from './request.ts';
 import type { Requeue, Result } from './requeue.ts';
+import type { Reads } from './resync-plan.ts';
 import { reportUnsynced } from './status/write.ts';
 
 /** With their backoff, this many failures in a row take about two minutes. */

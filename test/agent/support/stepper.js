@@ -74,7 +74,9 @@ export function stepper(settings) {
     const history = beforeReconcile(histories.get(name) ?? newHistory(clock.time), request, uid, clock.time);
     const writes = [];
     const log = { ...deps.log, info: ({ action }) => action && writes.push(action) };
-    const result = await reconcile({ ...deps, log }, request, history);
+    const result = await reconcile({ ...deps, log }, request, history, {
+      caller: { namespace: request.source.namespace, priority: 'change' },
+    });
     histories.set(name, result.history);
     return { ...result, writes };
   }
