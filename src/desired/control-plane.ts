@@ -1,5 +1,13 @@
 // HyperShift control planes under the Route strategy: one listener on 443, routed by SNI, in place of a router.
-import { entryOf, METRICS_PROXY, pauseEnd, PUBLISHED_SERVICES, ROUTE_PORT, routedHostname } from '../model/hosted.ts';
+import {
+  controlPlaneNamespace,
+  entryOf,
+  METRICS_PROXY,
+  pauseEnd,
+  PUBLISHED_SERVICES,
+  ROUTE_PORT,
+  routedHostname,
+} from '../model/hosted.ts';
 import { DEFAULT_MONITOR } from '../model/ibm-entry.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { HOSTED_CLUSTER, HOSTNAMES } from '../model/names.ts';
@@ -115,9 +123,12 @@ function desiredState(hosted: Hosted, context: DesiredContext): DesiredState | u
   };
 }
 
-function namedHostedCluster({ annotations }: Hosted): ObjectKey[] {
-  const [namespace, name] = annotations[HOSTED_CLUSTER]?.split('/') ?? [];
-  return namespace && name ? [{ kind: 'HostedCluster', namespace, name }] : [];
+/** The annotation counts only if it names the HostedCluster whose control plane namespace this is. */
+function namedHostedCluster(hosted: Hosted): ObjectKey[] {
+  const [namespace, name] = hosted.annotations[HOSTED_CLUSTER]?.split('/') ?? [];
+  if (!namespace || !name) return [];
+  const isParent = controlPlaneNamespace({ namespace, name, controlPlane: false }) === hosted.namespace;
+  return isParent ? [{ kind: 'HostedCluster', namespace, name }] : [];
 }
 
 /** Pairs of Service name and host name, the API server first. */

@@ -150,6 +150,10 @@ export function pauseEnd({ pausedUntil = '' }: Hosted): number {
 }
 
 /** The namespace in which the control plane runs. A HostedCluster and its HostedControlPlane give the same one. */
-export function controlPlaneNamespace({ namespace, name, controlPlane }: Hosted): string {
+export function controlPlaneNamespace({
+  namespace,
+  name,
+  controlPlane,
+}: Pick<Hosted, 'namespace' | 'name' | 'controlPlane'>): string {
   return controlPlane ? namespace : `${namespace}-${name.replaceAll('.', '-')}`;
 }
