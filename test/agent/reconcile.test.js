@@ -14,6 +14,11 @@ const service = {
   spec: { type: 'LoadBalancer', loadBalancerClass: 'lbwarden.dev/ibm-vpc', ports: [{ name: 'a', port: 80 }] },
 };
 
+function annotated(object, key, value) {
+  const annotations = { [`service.kubernetes.io/ibm-load-balancer-cloud-provider-${key}`]: value };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
 async function synced(source, ...others) {
   const s = stepper();
   for (const object of [...others, source]) await s.api.create(object);
@@ -173,6 +178,52 @@ t.test('a cluster that is being torn down reports no outage', async (t) => {
   await s.api.delete(parent);
   await s.step(infra);
   t.match(s.condition(infra, 'Serving'), { status: 'False', reason: 'Deleting' });
+});
+
+t.test("a network load balancer keeps its subnet when the chart's list changes", async (t) => {
+  const nlb = annotated(service, 'enable-features', 'nlb');
+  const s = await synced(nlb, node('n1', '10.0.0.1'));
+  s.deps.settings.defaultNetwork.subnets = ['sandbox-subnet-2', 'sandbox-subnet-1'];
+  t.same(await s.settle(nlb), []);
+  t.match(s.condition(nlb, 'Synced'), { status: 'True' }, 'its subnet is still listed');
+
+  s.deps.settings.defaultNetwork.subnets = ['sandbox-subnet-2'];
+  await s.api.create(node('n2', '10.0.0.2'));
+  t.same(await s.settle(nlb), ['add-member']);
+  t.match(s.condition(nlb, 'Synced'), { reason: 'InvalidNetwork', message: /stays in subnet sandbox-subnet-1/ });
+  t.same(
+    s.simulator.requests().filter(({ status }) => status >= 400),
+    [],
+  );
+});
+
+t.test('nobody is told to add a rule to our own security group, as we would remove it', async (t) => {
+  const s = await synced(service, node('n1', '10.0.0.1'));
+  s.simulator.configure({ quotas: { securityGroupRules: 2 } });
+  await s.api.patch(service, { spec: { ports: [...s.get(service).spec.ports, { name: 'b', port: 81 }] } });
+  await s.settle(service);
+  const { reason, message } = s.condition(service, 'Serving');
+  t.equal(reason, 'PortClosed');
+  t.match(message, /lbwarden could not add, or has yet to add, an inbound rule for tcp port 81/);
+});
+
+t.test("a control plane learns nothing of another control plane's HostedCluster", async (t) => {
+  const hosted = (kind, metadata, spec) => ({
+    apiVersion: 'hypershift.openshift.io/v1beta1',
+    kind,
+    metadata: { ...metadata, annotations: { 'lbwarden.dev/sync': 'manage', ...metadata.annotations } },
+    spec: { platform: { type: 'IBMCloud' }, ...spec },
+  });
+  const servicePublishingStrategy = { type: 'Route', route: { hostname: 'secret.example.com' } };
+  const services = ['APIServer', 'OAuthServer'].map((service) => ({ service, servicePublishingStrategy }));
+  const parent = hosted('HostedCluster', { namespace: 'fleet', name: 'heron' }, { services });
+  const annotations = { 'hypershift.openshift.io/cluster': 'fleet/heron' };
+  const messageIn = async (namespace) => {
+    const plane = hosted('HostedControlPlane', { namespace, name: 'heron', annotations });
+    return (await synced(plane, parent)).condition(plane, 'Synced').message;
+  };
+  t.match(await messageIn('fleet-heron'), 'secret.example.com');
+  t.notMatch(await messageIn('other'), 'secret.example.com');
 });
 
 t.test('deletion', async (t) => {

@@ -179,7 +179,7 @@ function waitsForGroups({ desired, owned }: EditInput, groups: GroupPlan, edits:
 function planPlacement({ desired, actual, owned, violations }: EditInput): Edit[] {
   if (!owned) return [];
   const { attributes, tags } = desired;
-  const subnetIds = violations.length === 0 ? owned.site?.subnetIds : undefined;
+  const subnetIds = violations.length === 0 && !desired.placement.firstSubnetOnly ? owned.site?.subnetIds : undefined;
   const edits: Edit[] = [];
   if (subnetIds && subnetIds.toSorted().join() !== actual.subnetIds.toSorted().join())
     edits.push({ action: 'set-subnets', subnetIds });

@@ -101,13 +101,28 @@ function planExisting(
     violations: request.violations.filter((it) => it.slot === slot),
     now,
   });
-  return { compared: true, ...edits, problem: siteError ?? misplaced };
+  return { compared: true, ...edits, problem: siteError ?? misplaced ?? whyNotMoved(desired, actual, site) };
 }
 
 /** Whether it differs from the spec in anything that is set only at creation. */
 function isOutdated(desired: DesiredLoadBalancer, actual: ActualLoadBalancer, site: Site | undefined): boolean {
-  const hasMoved = actual.family === 'network' && site !== undefined && site.subnetIds[0] !== actual.subnetIds[0];
-  return hasMoved || actual.name !== desired.name || whyUnfit(desired, actual) !== undefined;
+  return (
+    actual.name !== desired.name || (whyNotMoved(desired, actual, site) ?? whyUnfit(desired, actual)) !== undefined
+  );
+}
+
+function whyNotMoved(
+  { name, placement }: DesiredLoadBalancer,
+  { subnetIds: [subnet = ''] }: ActualLoadBalancer,
+  site: Site | undefined,
+): Reason | undefined {
+  if (!placement.firstSubnetOnly || !site || site.subnetIds[0] === subnet) return undefined;
+  const fix =
+    "list that subnet in the Service's vpc-subnets annotation or the chart's agent.ibm.subnets, or delete the Service and create it again";
+  return {
+    reason: 'InvalidNetwork',
+    message: `Load balancer ${name} stays in subnet ${subnet}, as a network load balancer cannot move; ${fix}`,
+  };
 }
 
 /** With a DNS name of the user's own as the endpoint, any of the load balancers may be the one behind it. */
@@ -139,7 +154,10 @@ function whyNotCreate(
 ): Reason | undefined {
   if (rival) {
     const which = rival.name === name ? `A load balancer named ${name}` : `The load balancer at ${rival.hostname}`;
-    return { reason: 'Conflict', message: `${which} exists and does not bear this source's mark, so none is created` };
+    const fix = "if it is this source's, check that the chart's installation is unchanged, or run `lbwarden adopt`";
+    const otherwise = rival.name === name ? '; otherwise choose another name' : '';
+    const message = `${which} exists and does not bear this source's mark, so none is created; ${fix}${otherwise}`;
+    return { reason: 'Conflict', message };
   }
   const broken = violations.filter((it) => it.slot === slot).map(({ text }) => text);
   if (broken.length > 0) {

@@ -74,11 +74,14 @@ export function remotesOf(groups: SecurityGroup[], wanted: Flow): string[] {
   return [...new Set(rules.map(({ remote }) => remote))].sort();
 }
 
-/** What to do about a flow that no group lets through. */
+/** What to do about a flow that no group lets through. A rule that a user added to our own group would be removed. */
 export function ruleToAdd(groups: SecurityGroup[], { direction, protocol, port }: Flow): string {
   const others = groups.filter(({ mark }) => !mark);
   const names = (others.length > 0 ? others : groups).map(({ name }) => name).join(' or ');
-  return `add an ${direction} rule for ${protocol} port ${port} to security group ${names}`;
+  const rule = `an ${direction} rule for ${protocol} port ${port} to security group ${names}`;
+  return others.length > 0
+    ? `add ${rule}`
+    : `lbwarden could not add, or has yet to add, ${rule} (see the Synced condition)`;
 }
 
 /** The health check or the traffic that the groups keep from a member. A group or an instance id is taken to match. */

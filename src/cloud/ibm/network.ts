@@ -166,5 +166,7 @@ function pickSubnets(
   if (!first)
     throw new NotFound(zone ? `None of the subnets is in zone ${JSON.stringify(zone)}` : 'The spec names no subnet');
   if (rest.some((subnet) => subnet.vpc.id !== first.vpc.id)) throw new NotFound('The subnets are in different VPCs');
-  return firstSubnetOnly ? [first] : [first, ...rest];
+  if (!firstSubnetOnly) return [first, ...rest];
+  // Its one subnet is fixed for life, so the order of the list counts only at creation.
+  return [rest.find(({ id }) => current.includes(id)) ?? first];
 }
