@@ -21,7 +21,7 @@ A finding reads \`[rule-id] field: what is wrong; what to do\`. \`lbwarden rules
 - Under a paused Cluster or HostedCluster a create passes in silence, and so does the update that sets \`delete-for-move\`. That
   is how \`clusterctl move\` and restores carry old objects over.
 - A rule reports at most 100 errors and 100 warnings on one object.
-- In a file, a value that is still a \`\${VARIABLE}\` is not judged.
+- In a file, a value that is still a \`\${VARIABLE}\` is not checked.
 - "Stops sync" means that the agent writes nothing for an object with that error, whatever the policy says.`;
 
 function section(rule) {

@@ -36,8 +36,8 @@ export class FindingPlacer {
     if (holdsUnknown(found) || (external && !(writer && found.exact))) return [];
     // The faults that a Template has without its patches are reported on the Template itself.
     if (!writer) return manifest.role === 'class' ? [] : this.placeAt(finding, found, manifest);
-    const doubt = writer.final ? '' : ', unless an external patch changes it';
-    const message = `${finding.message} (set by ${printable(writer.text)}${doubt})`;
+    const caveat = writer.final ? '' : ', unless an external patch changes it';
+    const message = `${finding.message} (set by ${printable(writer.text)}${caveat})`;
     return this.placeAt(
       { ...finding, message, severity: writer.final ? finding.severity : 'warning' },
       found,

@@ -110,7 +110,7 @@ function elb(loadBalancer: PublishedLoadBalancer | undefined): object | null {
   };
 }
 
-/** `ipMode` is spelt out, or the API server's default would make the stored list differ from ours on every pass. */
+/** `ipMode` is spelt out, or the API server's default would make the stored list differ from ours on every reconcile. */
 function ingress({ hostname, addresses }: PublishedLoadBalancer): object[] {
   return [{ hostname }, ...addresses.toSorted().map((ip) => ({ ip, ipMode: 'VIP' }))];
 }

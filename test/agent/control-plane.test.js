@@ -86,16 +86,16 @@ await w.test('born with Route: create, change, drift, restart in mid-sync, pause
   t.same(stored.metadata.finalizers, [FINALIZER]);
   t.match(conditionOf(stored.status.conditions, 'LoadBalancersActive'), { status: 'True' });
 
-  const sibling = await api.get({
+  const nodePortService = await api.get({
     apiVersion: 'v1',
     kind: 'Service',
     metadata: { namespace: ns, name: 'lbwarden-kube-apiserver' },
   });
-  t.match(sibling, {
+  t.match(nodePortService, {
     metadata: { ownerReferences: [{ uid: stored.metadata.uid }] },
     spec: { selector: { app: 'kube-apiserver' }, ports: [{ targetPort: 'client' }] },
   });
-  t.notOk(sibling.metadata.labels.app, 'monitoring does not find the sibling');
+  t.notOk(nodePortService.metadata.labels.app, 'monitoring does not find the node port Service');
   t.same(
     (await policies(ns))[0].spec.ingress[0].ports.map(({ port }) => port),
     ['client', 6443, 8091, 9090],
@@ -105,11 +105,16 @@ await w.test('born with Route: create, change, drift, restart in mid-sync, pause
   await w.rest();
   t.equal(await w.kubernetesWrites(), kubernetesWrites, 'no Kubernetes write at rest');
 
-  await api.patch(sibling, { spec: { selector: { app: 'wrong', extra: 'x' } } });
+  await api.patch(nodePortService, { spec: { selector: { app: 'wrong', extra: 'x' } } });
   const [listener] = lb.listeners;
   await cloud.write('DELETE', `/load_balancers/${lb.id}/listeners/${listener.id}/policies/${listener.policies[1].id}`);
   await w.becomes(t, () => routing(name), expected, 'a policy deleted by hand comes back');
-  await w.becomes(t, async () => (await api.get(sibling)).spec.selector, { app: 'kube-apiserver' }, 'and the selector');
+  await w.becomes(
+    t,
+    async () => (await api.get(nodePortService)).spec.selector,
+    { app: 'kube-apiserver' },
+    'and the selector',
+  );
   t.same(await nodePorts(ns), ports);
 
   const inbound = async () =>

@@ -1,4 +1,4 @@
-// Switches, readiness, letting go, and what a write costs.
+// Switches, readiness, releasing, and what a write costs.
 import t from 'tap';
 import { eventually } from '../support/eventually.js';
 import { CONTROL_PLANE, MANAGE, OWN, powerVs, role, vpc } from './support/objects.js';

@@ -72,11 +72,11 @@ const scenario = fc.record({
   present: fc.subarray(ADDRESSES),
   unknownMachine: fc.boolean(),
   endpoint: fc.boolean(),
-  accounted: fc.record({ listeners: fc.subarray(PORTS), pools: fc.subarray(POOLS), targets: fc.subarray(ADDRESSES) }),
+  managed: fc.record({ listeners: fc.subarray(PORTS), pools: fc.subarray(POOLS), targets: fc.subarray(ADDRESSES) }),
 });
 
 /** Builds `before`, then plans and applies as the agent does until nothing is due. Gives each state and change on the way. */
-async function carryOut({ before, wanted, faulted, present, unknownMachine, endpoint, accounted }, owned) {
+async function carryOut({ before, wanted, faulted, present, unknownMachine, endpoint, managed }, owned) {
   const { driver, simulator } = inProcessCloud();
   for (const target of faulted) simulator.setHealth(target, 'faulted');
   const machines = [...new Set([...present, ...wanted.pools.flatMap((it) => it.members.map(({ target }) => target))])];
@@ -93,7 +93,7 @@ async function carryOut({ before, wanted, faulted, present, unknownMachine, endp
   for (const route of routes) await driver.edit(await read(), route);
 
   const site = await driver.locate(wanted.placement);
-  const removable = structuredClone(accounted);
+  const removable = structuredClone(managed);
   const states = [await read()];
   const made = [];
   for (let round = 0; round < 100; round++) {
@@ -144,23 +144,22 @@ t.test('on an owned load balancer, the plans apply, give what was wanted, and co
   }),
 );
 
-t.test("on the provider's, a plan applies, leaves an empty plan, and removes only what is accounted for", (t) =>
+t.test("on the provider's, a plan applies, leaves an empty plan, and removes only managed resources", (t) =>
   holds(t, unowned, async (drawn) => {
-    const { wanted, accounted, before } = drawn;
+    const { wanted, managed, before } = drawn;
     // A stray listener that holds a wanted pool is the one thing that no plan may clear.
-    const isStray = ({ port }) =>
-      !accounted.listeners.includes(port) && !wanted.listeners.some((it) => it.port === port);
+    const isStray = ({ port }) => !managed.listeners.includes(port) && !wanted.listeners.some((it) => it.port === port);
     fc.pre(!before.listeners.some((it) => isStray(it) && poolOf(wanted, it.pool)));
     const { states, left, machines } = await carryOut({ ...drawn, endpoint: false }, false);
     const [first, last] = [states[0], states.at(-1)];
     const mayGo = ({ target }) =>
-      machines.includes(target) || (accounted.targets.includes(target) && !drawn.unknownMachine);
+      machines.includes(target) || (managed.targets.includes(target) && !drawn.unknownMachine);
     return (
       left.changes.length === 0 &&
       first.listeners.filter(isStray).every(({ id }) => last.listeners.some((it) => it.id === id)) &&
       first.pools.every(({ name, members }) => {
         const after = poolOf(last, name);
-        if (!after) return accounted.pools.includes(name);
+        if (!after) return managed.pools.includes(name);
         return members.every((member) => mayGo(member) || after.members.some(({ target }) => target === member.target));
       })
     );

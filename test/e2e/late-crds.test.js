@@ -11,7 +11,7 @@ t.test('webhook and agent start without upstream CRDs and follow them', async (t
 
   const [, shop] = demoObjects('service');
   const sctp = { ...shop, spec: { ...shop.spec, ports: [{ port: 9, protocol: 'SCTP' }] } };
-  await t.rejects(api.create(sctp), /denied the request/, 'with no upstream CRD, Services are judged');
+  await t.rejects(api.create(sctp), /denied the request/, 'with no upstream CRD, Services are validated');
   await createDemoObjects(api, 'service');
   await eventually(async () => (await api.get(shop)).status.loadBalancer.ingress);
   t.pass('and get their load balancers');

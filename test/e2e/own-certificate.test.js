@@ -44,7 +44,7 @@ t.test("a Secret of the user's is served, and reloaded when it changes", async (
 
   const [replica] = box.webhooks();
   const { pid } = replica.daemon;
-  const applies = steadyApplies(box.api, { judged: true });
+  const applies = steadyApplies(box.api, { validated: true });
   await box.api.patch(secret('own-tls'), { stringData: second.stringData });
   const { fingerprint256 } = new X509Certificate(second.stringData['tls.crt']);
   await eventually(async () => (await servedFingerprint(replica, caBundle)) === fingerprint256);
@@ -59,7 +59,7 @@ t.test("with the test in cert-manager's part, no apply fails while it issues and
     box,
     ['Certificate', 'Issuer'].map((kind) => standIn('cert-manager.io', kind, ['v1'])),
   );
-  const applies = steadyApplies(api, { judged: false });
+  const applies = steadyApplies(api, { validated: false });
   await install(box);
 
   const configurations = ['Mutating', 'Validating'].map((phase) => ({

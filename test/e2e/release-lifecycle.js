@@ -39,8 +39,8 @@ export async function releaseLifecycle(t, helmName) {
       'jsonpath={..expression}',
     ]);
 
-  async function withoutAFailedApply(what, judged, step) {
-    const applies = steadyApplies(box.api, { judged });
+  async function withoutAFailedApply(what, validated, step) {
+    const applies = steadyApplies(box.api, { validated });
     await eventually(() => applies.count() > 2);
     await step();
     const before = applies.count();

@@ -22,7 +22,7 @@ const expiry = (replica) => metric(replica, 'lbwarden_certificate_expiry_timesta
 t.test('no apply fails while the CA rotates and the replicas restart', async (t) => {
   const [firstCa] = await trustedCas();
   const firstExpiry = await expiry(box.webhooks()[0]);
-  const applies = steadyApplies(box.api, { judged: true });
+  const applies = steadyApplies(box.api, { validated: true });
 
   // Restarts all the way through also force new handshakes, without which a wrong certificate would go unseen.
   let restarts = 0;

@@ -11,10 +11,10 @@ export const sendBroken = (api) => dryRun(api, demoObjects('broken-selector')[0]
 export const isDenial = ({ body }) => /denied the request.*\[[a-z-]+\]/s.test(body.message ?? '');
 
 /**
- * Keeps creating and deleting valid clusters until `stop()`, which returns what went wrong. With `judged`, a cluster
+ * Keeps creating and deleting valid clusters until `stop()`, which returns what went wrong. With `validated`, a cluster
  * that did not get its default protocol is a fault too: that shows a call which failed open.
  */
-export function steadyApplies(api, { judged }) {
+export function steadyApplies(api, { validated }) {
   const faults = new Set();
   let count = 0;
   let running = true;
@@ -24,7 +24,7 @@ export function steadyApplies(api, { judged }) {
     const stored = await api.create({ apiVersion, kind, metadata: { name }, spec });
     const { protocol } = stored.spec.loadBalancers[0].provision.additionalListeners[0];
     await api.delete(stored);
-    if (judged && protocol !== 'tcp') throw new Error('the mutating webhook was skipped');
+    if (validated && protocol !== 'tcp') throw new Error('the mutating webhook was skipped');
   }
 
   async function loop() {

@@ -71,7 +71,7 @@ t.test('without its Secret it is alive, not ready, and says why', async (t) => {
   const port = await freePort();
   const webhook = spawnWebhook(t, [...site.selfManaged, '--metrics-port', String(port)]);
   const status = async (path) => (await fetch(`http://${HOST}:${port}${path}`)).status;
-  t.match(await eventually(() => webhook.logged('upkeep failed')[0]), { error: /missing\/missing does not exist/ });
+  t.match(await eventually(() => webhook.logged('reconcile failed')[0]), { error: /missing\/missing does not exist/ });
   t.same([await status('/healthz'), await status('/readyz')], [200, 503]);
   await api.create(site.secret);
   await eventually(async () => (await status('/readyz')) === 200);

@@ -42,6 +42,6 @@ while (!RULE_ID.test(answer) && Date.now() < DEADLINE) {
   await sleep(1000);
   answer = await dryRun();
 }
-const judged = RULE_ID.test(answer);
-console.log(`${judged ? 'lbwarden answered' : 'lbwarden did not answer'}: ${answer}`);
-process.exitCode = judged ? 0 : 1;
+const validated = RULE_ID.test(answer);
+console.log(`${validated ? 'lbwarden answered' : 'lbwarden did not answer'}: ${answer}`);
+process.exitCode = validated ? 0 : 1;

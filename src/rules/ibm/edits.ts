@@ -95,10 +95,10 @@ export const EDIT_RULES: IbmRule[] = [
       const published = before && resource.mode !== 'none' ? publishedLoadBalancer(before) : undefined;
       if (!before || !published) return;
       const region = before.resource.network.region;
-      const doubtful = !isSurelyPublished(before.resource);
+      const mayBeUnpublished = !isSurelyPublished(before.resource);
       if (region !== undefined && resource.network.region !== region) {
         const message = `The load balancer of the API endpoint is in ${quote(region)} and cannot move`;
-        report(resource.paths.region, message, { onlyWarn: doubtful });
+        report(resource.paths.region, message, { onlyWarn: mayBeUnpublished });
       }
       const { name, id } = published;
       if (!name || loadBalancers.some((it) => it.name === name || (id !== undefined && it.id === id))) return;
@@ -110,7 +110,7 @@ export const EDIT_RULES: IbmRule[] = [
         // A default name was never written in the spec, so the fix spells it out.
         ...(successor && !published.entry?.name && { fix: `name it "${name}"` }),
         // An entry without a name may refer to the same load balancer by its id.
-        onlyWarn: doubtful || added.some((it) => it.name === undefined),
+        onlyWarn: mayBeUnpublished || added.some((it) => it.name === undefined),
         reads: published.entry?.name ? [] : ['metadata.name'],
       });
     },

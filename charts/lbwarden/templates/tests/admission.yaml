@@ -1,6 +1,6 @@
 {{- $name := printf "%s-test" (include "lbwarden.fullname" .) }}
 {{- $namespace := .Values.test.namespace }}
-{{- /* The release's own namespace is never judged. */}}
+{{- /* The release's own namespace is never validated. */}}
 {{- if eq $namespace .Release.Namespace }}{{ $namespace = "kube-public" }}{{ end }}
 {{- $hook := dict "helm.sh/hook" "test" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $early := merge (dict "helm.sh/hook-weight" "-1") $hook | toJson }}
