@@ -252,8 +252,11 @@ class Controller {
   #isPaused(key: ObjectKey): boolean {
     const { cache, clock, settings } = this.#deps;
     const source = cache.inventory.get(key);
+    if (!isSource(source)) return false;
+    if (isDeletedForMove(source)) return true;
     const context = { inventory: cache.inventory, now: clock.now(), settings, withoutBackends: true };
-    return isSource(source) && (isDeletedForMove(source) || desiredState(source, context)?.paused !== undefined);
+    // A Service cannot be paused, and its desired state is costly if it has many source ranges.
+    return source.type !== 'service' && desiredState(source, context)?.paused !== undefined;
   }
 
   /** The object is gone, or is no longer a source. A move takes the LoadBalancerSync and the finalizer by itself. */
