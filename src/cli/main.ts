@@ -11,6 +11,7 @@ const COMMANDS: Record<string, string> = {
   explain: 'Say why a source does or does not serve, or why a machine or node is not in a pool',
   adopt: 'Hand an existing load balancer to a source, which keeps its host name',
   prune: "Remove a managed source's strays, or marked cloud resources that have no source",
+  doctor: 'Check the installation, cloud rights, network and quotas, and write nothing',
   release: "Drop lbwarden's finalizers and keep the load balancers",
   rules: 'List the rules, or explain one',
   sandbox: 'Run a local control plane with lbwarden and a simulated IBM Cloud',

@@ -39,7 +39,7 @@ export function zoneOf({ labels }: ClusterNode): string {
   return labels['topology.kubernetes.io/zone'] ?? labels['ibm-cloud.kubernetes.io/zone'] ?? '';
 }
 
-function targetOf({ labels, address, providerId }: ClusterNode, family: Family): string | undefined {
+export function targetOf({ labels, address, providerId }: ClusterNode, family: Family): string | undefined {
   if (family === 'application') return labels['ibm-cloud.kubernetes.io/internal-ip'] ?? address;
   const id = parseProviderId(providerId ?? '');
   const labelled = labels['ibm-cloud.kubernetes.io/instance-id'] ?? labels['ibm-cloud.kubernetes.io/vpc-instance-id'];

@@ -10,7 +10,7 @@ const KINDS: ApiKind[] = [
   { ...GROUP, kind: 'ValidatingWebhookConfiguration', plural: 'validatingwebhookconfigurations' },
 ];
 /** On a first install the chart adds this always-false condition, so that nothing is sent to pods that are not up. */
-const STARTING_CONDITION = 'lbwarden-starting';
+export const STARTING_CONDITION = 'lbwarden-starting';
 /** Only a safety net: a watch reports changes. */
 const RECHECK_MS = 300_000;
 
