@@ -1,7 +1,7 @@
 // How long a command takes for one source in a fleet, from the start of its process to its end.
 import { clientEnvironment } from '../../src/sandbox/env-file.ts';
 import { CLI } from '../../src/sandbox/package-root.ts';
-import { run } from '../../src/sandbox/run.ts';
+import { attempt } from '../../src/sandbox/run.ts';
 import { startSandbox } from '../../src/sandbox/sandbox.ts';
 import { ibmCloud } from '../../test/agent/support/ibm-cloud.js';
 import { capiCluster, CONTROL_PLANE, OWN, powerVs, role } from '../../test/agent/support/objects.js';
@@ -40,6 +40,8 @@ const COMMANDS = [
   ['`plan -f`', ['plan', '-f', '-'], 'Port 80 opens', JSON.stringify(clusterOf('c0', [22, 80]).infra)],
   ['`explain` of a Cluster', ['explain', 'cluster/c0'], '3 members are healthy'],
   ['`explain` of a Machine', ['explain', 'machine/c0-m1'], 'It is healthy'],
+  // In the fleet the pods are stopped, so some checks fail. Every check is still made.
+  ['`doctor`, over all clusters', ['doctor'], 'found sandbox-subnet-1'],
 ];
 
 export default async function benchCommands({ quick }) {
@@ -51,8 +53,8 @@ export default async function benchCommands({ quick }) {
   const env = { ...box.plane.env, ...clientEnvironment(box) };
   const time = async ([name, args, expected, input]) => {
     const began = performance.now();
-    const output = await run(process.execPath, [CLI, ...args], { env, input });
-    if (!output.includes(expected)) throw new Error(`${name} printed:\n${output}`);
+    const { stdout, stderr } = await attempt(process.execPath, [CLI, ...args], { env, input });
+    if (!stdout.includes(expected)) throw new Error(`${name} printed:\n${stdout}${stderr}`);
     return { seconds: (performance.now() - began) / 1000 };
   };
   try {
