@@ -8,15 +8,30 @@ import type { Policy } from '../rules/policy.ts';
 const MAX_PROBLEMS_SHOWN = 20;
 /** Each alias is checked again wherever it stands, so their number bounds the work. */
 const MAX_ALIASES = 10_000;
+const REQUIRE_KEY = /^[\s-]*require:/;
+/** YAML takes an unquoted `!` for a tag. It drops one that a space follows, which would reverse the rule. */
+const UNQUOTED_NEGATION = /^(?:[ -]*|[^#\n]*[{,] *)require:\s+!(?!!str\s)/m;
+const QUOTE_IT = 'put the whole expression in double quotes';
 
-function parseYaml({ name, text }: SourceText): unknown {
+function refuseUnquotedNegation({ name, text }: SourceText): void {
+  const found = text.includes('customRules') ? UNQUOTED_NEGATION.exec(text) : null;
+  if (!found) return;
+  const line = text.slice(0, found.index + found[0].length).split('\n').length;
+  throw new Error(`${name}:${line}: YAML reads a leading "!" as a tag; ${QUOTE_IT}`);
+}
+
+function parseYaml(source: SourceText): unknown {
+  const { name, text } = source;
+  refuseUnquotedNegation(source);
   try {
     const documents = loadAll(text, { maxAliases: MAX_ALIASES }).filter((document) => document !== null);
     if (documents.length > 1) throw new Error(`${name}: a policy is one YAML document, and this file has more`);
     return documents[0];
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    throw new Error(`${name}:${(error.mark?.line ?? 0) + 1}: ${error.reason}`, { cause: error });
+    const index = error.mark?.line ?? 0;
+    const hint = REQUIRE_KEY.test(text.split('\n')[index] ?? '') ? `; if it is valid CEL, ${QUOTE_IT}` : '';
+    throw new Error(`${name}:${index + 1}: ${error.reason}${hint}`, { cause: error });
   }
 }
 

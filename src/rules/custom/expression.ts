@@ -1,7 +1,7 @@
 // Compiles the CEL of a custom rule. Only loading a policy imports this file, and with it the two libraries.
 import { Environment, type ASTNode } from '@marcbachmann/cel-js';
 import { RE2JS } from 're2js';
-import { cidrContains } from '../../model/cidr.ts';
+import { cidrContains, cidrFamily } from '../../model/cidr.ts';
 import { nearest, quote } from '../wording.ts';
 import { celErrorText, type CustomRule, type Expression } from './rule.ts';
 import {
@@ -29,6 +29,13 @@ const CHARACTERS_PER_UNIT = 16;
 /** With an argument that an object's author chooses, these take more than linear time or memory. */
 const NEED_LITERALS = new Set(['matches', 'lastIndexOf', 'join', 'duration', 'timestamp']);
 const ACCESS = new Set(['.', '.?', '[]', '[?]']);
+const LIKE_CIDR = /^\s*\d+\.[\d.]+\/\d+\s*$/;
+/** The fields that have only a few values. */
+const VALUES = new Map([
+  ['LoadBalancer.cloud', ['ibm', 'aws']],
+  ['Listener.protocol', ['tcp', 'udp', 'sctp', 'http', 'https']],
+]);
+const WORD_OPERATOR = /\s(?:and|or)\s|\bnot\s/i;
 const EXCEEDED = new BudgetExceeded();
 
 /** The part of the library's interpreter through which every node is evaluated. */
@@ -168,6 +175,34 @@ function checkField(node: ASTNode): void {
   }
 }
 
+const literalsIn = (node: ASTNode): unknown[] =>
+  (node.op === 'list' ? node.args : [node]).flatMap((it) => (it.op === 'value' ? [it.args] : []));
+
+/** A mistyped block contains nothing, so the rule would deny every object, or none. */
+function checkCidrLiterals(nodes: readonly ASTNode[]): void {
+  const calls = nodes.flatMap((it) => (it.op === 'call' && it.args[0] === 'cidrContains' ? [it.args[1]] : []));
+  if (calls.length === 0) return;
+  // A block may also reach the function from a list, through the variable of a macro.
+  const lists = nodes.filter(({ op }) => op === 'list').map(literalsIn);
+  const listed = lists.filter((list) => list.some((it) => LIKE_CIDR.test(String(it))));
+  const blocks = [...calls.flat().flatMap(literalsIn), ...listed.flat()];
+  const bad = blocks.find((it) => typeof it === 'string' && cidrFamily(it) !== 4);
+  if (typeof bad === 'string') {
+    throw new Error(`cidrContains() takes IPv4 CIDR blocks such as "192.0.2.0/24", not ${quote(bad)}`);
+  }
+}
+
+/** A comparison with a value that the field never has would also deny every object, or none. */
+function checkComparison(node: ASTNode): void {
+  if (node.op !== '==' && node.op !== '!=' && node.op !== 'in') return;
+  const access = node.args.find(({ op }) => op === '.');
+  if (access?.op !== '.') return;
+  const [owner, field] = access.args;
+  const known = VALUES.get(`${typeOf(owner)}.${field}`);
+  const bad = node.args.flatMap(literalsIn).find((it) => typeof it === 'string' && known?.includes(it) === false);
+  if (known && typeof bad === 'string') throw new Error(`${field} is never ${quote(bad)}; use ${known.join(', ')}`);
+}
+
 function markNotScanned(node: ASTNode): void {
   if (ACCESS.has(node.op)) notScanned.add((node.args as [ASTNode])[0]);
   if (node.op === 'in' && typeOf(node.args[1]).startsWith('map')) notScanned.add(node.args[1]);
@@ -176,16 +211,27 @@ function markNotScanned(node: ASTNode): void {
   }
 }
 
+function parse(text: string, target: CustomRule['for']): ReturnType<Environment['parse']> {
+  try {
+    return (environments[target] ??= createEnvironment(target)).parse(text);
+  } catch (error) {
+    if (!WORD_OPERATOR.test(text)) throw error;
+    throw new Error(`${celErrorText(error)}; CEL writes and, or and not as &&, || and !`, { cause: error });
+  }
+}
+
 /** Throws when the text is not a boolean expression over the rule's variables. */
 export function compileExpression(text: string, target: CustomRule['for']): Expression {
-  const program = (environments[target] ??= createEnvironment(target)).parse(text);
+  const program = parse(text, target);
   const { error, type } = program.check();
   const nodes = [...nodesOf(program.ast)];
   for (const node of nodes) {
     checkCall(node);
     checkField(node);
+    checkComparison(node);
     markNotScanned(node);
   }
+  checkCidrLiterals(nodes);
   if (error && celErrorText(error) === 'Unknown variable: listener') {
     throw new Error('the variable listener needs `for: listener`; this rule can read loadBalancer.listeners');
   }
