@@ -38,6 +38,8 @@ t.test('other edits pass in silence', async (t) => {
     t.same((await edit(it, labelled(it))).rules, [], it.kind);
   }
   t.same((await edit(flat([lb('a')], { uid: '1' }), flat([lb('b')]))).rules, [], 'an export shows that none exists');
+  const pending = withMetadata(ourService({ 'ip-type': 'public' }), { uid: '1' });
+  t.same((await edit(pending, ourService({ 'ip-type': 'private' }))).rules, [], 'also that of a Service');
   t.same((await edit(flat([lb('${NAME}')]), flat([lb('b')]))).rules, [], 'a placeholder is filled in');
 });
 

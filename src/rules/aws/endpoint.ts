@@ -145,7 +145,7 @@ export const AWS_ENDPOINT_RULES: AwsRule[] = [
       // Until the load balancer is known to exist, the change may still work.
       const details = { onlyWarn: !builtBefore(resource, before) };
       const fixed = (field: string, is: unknown, was: unknown): void => {
-        if (is !== was) report(field, 'This cannot change once the load balancer exists', details);
+        if (is !== was) report(field, 'An existing load balancer cannot follow this change', details);
       };
       fixed('spec.region', resource.region, old.region ?? resource.region);
       fixed('spec.network.vpc.id', resource.vpcId, old.vpcId ?? resource.vpcId);

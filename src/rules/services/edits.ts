@@ -87,8 +87,8 @@ export const SERVICE_EDIT_RULES: ServiceRule[] = [
       const old = before?.resource;
       if (!old || !isServed(old) || !isServed(resource) || old.ours !== resource.ours) return;
       const exists = old.ingress.length > 0;
-      // A file has no status, so there the load balancer may exist all the same.
-      if (!exists && resource.ours && !context.offline) return;
+      // A file that is not an export has no status, so there the load balancer may exist all the same.
+      if (!exists && resource.ours && (!context.offline || old.uid)) return;
       for (const find of EDITS) {
         const edit = find(resource, old);
         if (!edit) continue;
