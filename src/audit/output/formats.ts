@@ -30,5 +30,6 @@ export async function printReport(report: Report, format: Format): Promise<void>
 }
 
 export function printRemarks({ notes, problems }: Pick<Report, 'notes' | 'problems'>): void {
-  for (const line of [...notes, ...problems.map(problemText)]) console.error(`lbwarden: ${printable(line)}`);
+  const lines = [...notes.map((note) => `note: ${note}`), ...problems.map(problemText)];
+  for (const line of lines) console.error(`lbwarden: ${printable(line)}`);
 }
