@@ -28,14 +28,17 @@ const BY_LOWER_CASE = new Map<string, Pick<Kind, 'group' | 'names'>>([
   ...GENERATING_KINDS.map((kind): [string, { group: string }] => [kind.toLowerCase(), { group: CLUSTER_API }]),
 ]);
 const KIND_KEY = /\bkind["']?\s{0,100}:\s{0,100}["']?(\w{1,100})/gi;
+/** An apiVersion that names no group. One that a template fills in may be that too. */
+const CORE_API_VERSION = /apiVersion(?!["']?\s{0,100}:\s{0,100}["']?[\w.-]{1,253}\/)/;
 
 /** Whether text that has not been parsed may hold an object of this kind that we read. `name` may be misspelt in case. */
 export function mayBeKindWeRead(name: string, text: string): boolean {
   const lower = name.toLowerCase().replace(/list$/, '');
   const kind = BY_LOWER_CASE.get(lower);
   if (!kind) return /controlplane(?:template)?$/.test(lower) && text.includes(CONTROL_PLANES);
-  // Other projects have a kind Cluster too, and of Deployments only a few names matter.
-  if (!text.includes(kind.group) && text.includes('apiVersion')) return false;
+  // Other projects have kinds named Cluster or Service too, and of Deployments only a few names matter.
+  const namesGroup = kind.group === '' ? CORE_API_VERSION.test(text) : text.includes(kind.group);
+  if (!namesGroup && text.includes('apiVersion')) return false;
   return kind.names?.some((it) => new RegExp(`name["']?: *["']?${it}(?![\\w-])`).test(text)) ?? true;
 }
 

@@ -15,6 +15,7 @@ t.test('a file that cannot be parsed is a note, unless it was named or names a k
     template('apps/v1', 'Deployment'),
     template('postgresql.cnpg.io/v1', 'Cluster'),
     template('v1', 'ServiceAccount'),
+    template('serving.knative.dev/v1', 'Service'),
     '{"a": [1, 2,, ] // no kind',
     '\0\0\0',
   ]) {
