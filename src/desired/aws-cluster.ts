@@ -21,6 +21,8 @@ import {
 } from './state.ts';
 
 const PROVIDER_TAG = 'sigs.k8s.io/cluster-api-provider-aws';
+/** AWS's quota of listeners. Past it the listeners share one list, so that the work does not grow as ports times rules. */
+const MAX_PORTS_WITH_OWN_RANGES = 50;
 
 export const awsCluster: SourceType<AwsCluster> = {
   kinds: { AWSCluster: ['AWSMachine', 'Cluster', 'Machine'] },
@@ -89,10 +91,16 @@ function monitorOf(check: AwsHealthCheck): Monitor {
   };
 }
 
-/** The provider adds a security group of its own to those listed, which admits everyone unless `ingressRules` is set. */
-function sourceRangesOf({ mode }: AwsCluster, block: AwsLoadBalancer): string[] {
+/**
+ * Who may connect to `port`, or without one to any port. The provider adds one security group of its own to both load
+ * balancers. It holds the `ingressRules` of both, and without any it admits everyone.
+ */
+function sourceRangesOf({ mode, primary, secondary }: AwsCluster, block: AwsLoadBalancer, port?: number): string[] {
   if (mode === 'own') return block.securityGroups.length > 0 ? [] : [ANYWHERE];
-  return block.hasIngressRules ? [...new Set(block.ingressCidrs)] : [ANYWHERE];
+  if (!primary.hasIngressRules && !secondary?.hasIngressRules) return [ANYWHERE];
+  const rules = [...primary.tcpIngress, ...(secondary?.tcpIngress ?? [])];
+  const covering = rules.filter(({ fromPort, toPort }) => port === undefined || (fromPort <= port && port <= toPort));
+  return [...new Set(covering.flatMap(({ cidrs }) => cidrs))];
 }
 
 function loadBalancerOf(
@@ -101,7 +109,11 @@ function loadBalancerOf(
   { clusterName, apiPort, backends }: { clusterName: string; apiPort: number; backends: Backend[] },
 ): Omit<DesiredLoadBalancer, 'slot'> {
   const name = awsLoadBalancerName(block, cluster.namespace, clusterName);
-  const ports = [{ port: DEFAULT_API_PORT, healthCheck: block.healthCheck, field: undefined }, ...block.listeners];
+  const byProvider = cluster.mode !== 'own';
+  // The provider ignores the additional listeners of a classic load balancer.
+  const additional = byProvider && block.loadBalancerType === 'classic' ? [] : block.listeners;
+  const ports = [{ port: DEFAULT_API_PORT, healthCheck: block.healthCheck, field: undefined }, ...additional];
+  const rangesByPort = byProvider && ports.length <= MAX_PORTS_WITH_OWN_RANGES;
   const attributes = {
     'preserve_client_ip.enabled': String(block.preserveClientIp),
     'target_health_state.unhealthy.connection_termination.enabled': 'false',
@@ -135,7 +147,9 @@ function loadBalancerOf(
     },
     listeners: ports.map(({ port, field }) => {
       const api = field === undefined;
-      return { port: api ? apiPort : port, protocol: 'tcp', pool: `tcp-${port}`, routes: [], api, field };
+      const front = api ? apiPort : port;
+      const sourceRanges = rangesByPort ? sourceRangesOf(cluster, block, front) : undefined;
+      return { port: front, protocol: 'tcp', pool: `tcp-${port}`, routes: [], api, field, sourceRanges };
     }),
     pools,
     sourceRanges: sourceRangesOf(cluster, block),

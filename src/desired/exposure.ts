@@ -69,7 +69,7 @@ function exposedListener(listener: DesiredListener, loadBalancer: DesiredLoadBal
     protocol: listener.protocol,
     api: listener.api === true,
     selector: listener.selector ?? '',
-    sourceRanges: loadBalancer.sourceRanges,
+    sourceRanges: listener.sourceRanges ?? loadBalancer.sourceRanges,
     backends,
     selects,
   };

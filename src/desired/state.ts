@@ -89,6 +89,8 @@ export interface DesiredListener extends ListenerSpec {
   api?: boolean;
   /** Its label selector in kubectl's syntax, if it has one. */
   selector?: string;
+  /** Replaces its load balancer's. Only the AWS provider admits other clients on each port. */
+  sourceRanges?: string[];
   /** Its field path in the source. Absent for a listener that the spec only implies. */
   field?: string;
 }

@@ -42,9 +42,16 @@ export interface AwsLoadBalancer {
   disableHostsRewrite: boolean;
   securityGroups: readonly string[];
   hasIngressRules: boolean;
-  /** The CIDR blocks of `ingressRules`, IPv6 ones too. */
-  ingressCidrs: readonly string[];
+  /** The `ingressRules` that apply to TCP. */
+  tcpIngress: readonly AwsIngressRule[];
   targetGroupIpType: string | undefined;
+}
+
+export interface AwsIngressRule {
+  fromPort: number;
+  toPort: number;
+  /** IPv6 ones too. */
+  cidrs: readonly string[];
 }
 
 export interface AwsSubnet {
@@ -123,9 +130,18 @@ function readLoadBalancer(block: Fields, field: string): AwsLoadBalancer {
     disableHostsRewrite: block.disableHostsRewrite === true,
     securityGroups: texts(block.additionalSecurityGroups),
     hasIngressRules: Array.isArray(block.ingressRules) && block.ingressRules.length > 0,
-    ingressCidrs: each(block.ingressRules, (it) => [...texts(it.cidrBlocks), ...texts(it.ipv6CidrBlocks)]).flat(),
+    tcpIngress: each(block.ingressRules, readTcpIngress).flat(),
     targetGroupIpType: text(block.targetGroupIPType),
   };
+}
+
+/** The protocol `-1` stands for every protocol and every port. */
+function readTcpIngress(rule: Fields): AwsIngressRule[] {
+  const protocol = scalarText(rule.protocol);
+  if (['udp', 'icmp', '58', '4', '50'].includes(protocol)) return [];
+  const ports = protocol === '-1' ? {} : rule;
+  const cidrs = [...texts(rule.cidrBlocks), ...texts(rule.ipv6CidrBlocks)];
+  return [{ fromPort: integer(ports.fromPort) ?? 0, toPort: integer(ports.toPort) ?? Infinity, cidrs }];
 }
 
 function readSubnet(subnet: Fields): AwsSubnet {

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { aws } from '../rules/objects.js';
 import { folderWith, lbwarden } from './cli.js';
 import { clusterClass, patch, topology } from './cluster-api.js';
 import { BOOTSTRAP, cluster, machine, yaml } from './objects.js';
@@ -40,6 +41,32 @@ t.test('every listener of every kind, public ones first', async (t) => {
   t.equal(status, 0);
   t.match(stdout, /^default +Service\/grouped +\S+ +public +443\/tcp +security groups edge +n1$/m);
   t.match(stdout, /\n6 listeners: 5 public, 1 private\.\n$/);
+});
+
+t.test("the AWS provider's listeners and ingress rules", async (t) => {
+  const allow = (port, cidr, protocol = 'tcp') => ({ protocol, fromPort: port, toPort: port, cidrBlocks: [cidr] });
+  const additionalListeners = [{ port: 22 }, { port: 443 }];
+  const ingressRules = [allow(6443, '192.0.2.0/24'), allow(443, '0.0.0.0/0'), allow(22, '0.0.0.0/0', 'udp')];
+  const secondaryControlPlaneLoadBalancer = {
+    name: 'inner',
+    loadBalancerType: 'nlb',
+    scheme: 'internal',
+    ingressRules: [allow(-1, '10.0.0.0/8', '-1')],
+  };
+  const rows = await listeners([
+    aws({ loadBalancerType: 'classic', additionalListeners }, { name: 'a' }),
+    aws({ additionalListeners, ingressRules }, { name: 'b' }, { secondaryControlPlaneLoadBalancer }),
+  ]);
+  t.same(
+    rows.map((it) => [it.name, it.public, it.port, it.sourceRanges]),
+    [
+      ['a', true, 6443, ['0.0.0.0/0']],
+      ['b', true, 22, ['10.0.0.0/8']],
+      ['b', true, 443, ['0.0.0.0/0', '10.0.0.0/8']],
+      ['b', true, 6443, ['192.0.2.0/24', '10.0.0.0/8']],
+      ['b', false, 6443, ['192.0.2.0/24', '10.0.0.0/8']],
+    ],
+  );
 });
 
 t.test('only what is built is listed', async (t) => {
