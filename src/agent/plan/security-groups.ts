@@ -138,15 +138,18 @@ function planAttachments(input: EditInput, hasOwnGroup: boolean): { attachments:
   const { securityGroupIds } = owned.site;
   const attaching = securityGroupIds.filter((id) => !actual.securityGroupIds.includes(id));
   const detaching = actual.securityGroupIds.filter((id) => !securityGroupIds.includes(id));
-  const isFull = actual.securityGroupIds.length + (actual.markedGroupIds?.length ?? 0) >= MAX_SECURITY_GROUPS;
-  const outgoing = isFull && attaching.length > 0 ? detaching.shift() : undefined;
+  const room = MAX_SECURITY_GROUPS - actual.securityGroupIds.length - (actual.markedGroupIds?.length ?? 0);
+  const outgoing = room <= 0 && attaching.length > 0 ? detaching.shift() : undefined;
   const detach = (groupId: string): Edit => ({ action: 'detach-security-group', groupId });
   // A cloud on which we keep no group sets the whole list in one call.
   const attach = (groupId: string, index: number): Edit => {
     return { action: 'attach-security-group', groupId, replaces: index === 0 && !hasOwnGroup ? outgoing : undefined };
   };
   const first = outgoing && hasOwnGroup ? [detach(outgoing)] : [];
-  return { attachments: [...first, ...attaching.map(attach), ...detaching.map(detach)], outgoing };
+  // A group that does not fit yet is left to a later plan, which makes room for it.
+  const fitting = attaching.slice(0, Math.max(room, 1));
+  const last = fitting.length === attaching.length ? detaching : [];
+  return { attachments: [...first, ...fitting.map(attach), ...last.map(detach)], outgoing };
 }
 
 function missingRuleNotes(groups: SecurityGroup[], flows: Flow[]): Note[] {
