@@ -116,7 +116,7 @@ export class Simulator {
 
   state(): unknown {
     advance(this.#cloud);
-    return copyOf(snapshot(this.#cloud));
+    return snapshot(this.#cloud);
   }
 
   /** For each listener and SNI route, of one load balancer or all: who is let in, who answers, and the downtime. */

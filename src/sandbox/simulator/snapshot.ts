@@ -1,19 +1,25 @@
 // Everything at a glance, for tests and people: nested, and by name where the API has links.
 import type { Cloud } from './cloud.ts';
 import { healthOf } from './health.ts';
-import { stateOf, type Group, type Listener, type Pool } from './records.ts';
+import { copyOf } from './message.ts';
+import { stateOf, type Group, type GroupRule, type Listener, type Pool } from './records.ts';
 import { addressesOf } from './views.ts';
 
+/** A rule never changes, and there may be thousands, so each is described once and shared, frozen. */
+const ruleSnapshots = new WeakMap<GroupRule, unknown>();
+
+function ruleSnapshot(rule: GroupRule): unknown {
+  if (!ruleSnapshots.has(rule)) {
+    const { id, name, spec, remote: peer } = rule;
+    const { direction, protocol, port_min, port_max } = spec;
+    const remote = 'group' in peer ? peer.group.id : (peer.cidr_block ?? peer.address);
+    ruleSnapshots.set(rule, Object.freeze(copyOf({ id, name, direction, protocol, port_min, port_max, remote })));
+  }
+  return ruleSnapshots.get(rule);
+}
+
 function groupSnapshot({ id, name, vpc, rules }: Group): object {
-  return {
-    id,
-    name,
-    vpc: vpc.id,
-    rules: Array.from(rules.values(), ({ id, name, spec: { direction, protocol, port_min, port_max }, remote }) => ({
-      ...{ id, name, direction, protocol, port_min, port_max },
-      remote: 'group' in remote ? remote.group.id : (remote.cidr_block ?? remote.address),
-    })),
-  };
+  return { id, name, vpc: vpc.id, rules: Array.from(rules.values(), ruleSnapshot) };
 }
 
 function listenerSnapshot({ id, portMin, portMax, spec, pool, policies }: Listener): object {
@@ -57,8 +63,8 @@ export function snapshot(cloud: Cloud): object {
       subnets: lb.subnets.map(({ id }) => id),
       resource_group: lb.resourceGroup.id,
       security_groups: Array.from(lb.groups, groupSnapshot),
-      listeners: Array.from(lb.listeners.values(), listenerSnapshot),
-      pools: Array.from(lb.pools.values(), (pool) => poolSnapshot(cloud, pool)),
+      listeners: copyOf(Array.from(lb.listeners.values(), listenerSnapshot)),
+      pools: copyOf(Array.from(lb.pools.values(), (pool) => poolSnapshot(cloud, pool))),
     })),
     security_groups: Array.from(cloud.groups.values(), (group) => ({
       ...groupSnapshot(group),

@@ -33,6 +33,21 @@ async function assertMembersSync(world, name) {
   await until(world, () => targetsOf(world, name).includes(address), LOCK_MS);
 }
 
+function greedyServices(world, spec) {
+  return Promise.all(
+    Array.from({ length: 16 }, (_, index) =>
+      createService(world, SECOND_NAMESPACE, { name: `greedy-${index}`, ...spec }),
+    ),
+  );
+}
+
+/** A Service of the first namespace has to get its load balancer while the agent is busy with the second. */
+async function assertCreatedPromptly(world, ms = 10_000) {
+  await world.sleep(3000);
+  await createService(world, NAMESPACE, { name: 'web' });
+  await until(world, () => find(world, 'web'), ms);
+}
+
 export const NAMESPACES = {
   async "a Service that names another's security group is never taken for that one's load balancer"(world) {
     const first = await createService(world, NAMESPACE, { name: 'first' });
@@ -142,17 +157,20 @@ export const NAMESPACES = {
   },
 
   async '16 Services with 1,000 source ranges delay no other namespace, and stop at the first refusal'(world) {
-    const greedy = [];
-    for (let index = 0; index < 16; index++)
-      greedy.push(await createService(world, SECOND_NAMESPACE, { name: `greedy-${index}` }));
-    await settled(world, 5 * LOCK_MS);
-    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(1000) } });
-    await world.sleep(1000);
-    await createService(world, NAMESPACE, { name: 'web' });
-    await until(world, () => find(world, 'web'), 10_000);
-    await world.sleep(15 * LOCK_MS);
-    assert.ok(refusedCalls(world) <= 16 * 10, `${refusedCalls(world)} calls were refused`);
+    const greedy = await greedyServices(world, { loadBalancerSourceRanges: ranges(1000) });
+    await assertCreatedPromptly(world);
+    await world.sleep(5 * LOCK_MS);
+    // Each is tried again with a backoff, which reaches five minutes after 12 tries.
+    assert.ok(refusedCalls(world) <= 16 * 15, `${refusedCalls(world)} calls were refused`);
     for (const each of greedy) await world.api.delete(each);
+  },
+
+  async 'a namespace with hundreds of rules to write leaves workers for another'(world, { injected }) {
+    const greedy = await greedyServices(world);
+    await settled(world, 5 * LOCK_MS);
+    injected.cloudLatencyMs = 1500;
+    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(20) } });
+    await assertCreatedPromptly(world, 25_000);
   },
 
   async 'past the rule quota no port is left without a rule in silence'(world) {

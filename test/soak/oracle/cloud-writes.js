@@ -143,7 +143,9 @@ function describe({ method, path, body, status }, { loadBalancer, group, pool, l
 
 /** Gives the violations in words. */
 export function checkCloudWrite(write, recorder) {
-  const aims = write.clouds.map((cloud) => ({ cloud, aim: aimOf(write, cloud) })).filter(({ aim }) => aim);
+  const aims = [...new Set(write.clouds)]
+    .map((cloud) => ({ cloud, aim: aimOf(write, cloud) }))
+    .filter(({ aim }) => aim);
   // What was gone all the while can come to no harm.
   if (aims.length === 0) return [];
   const { loadBalancer, group } = aims[0].aim;

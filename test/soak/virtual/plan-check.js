@@ -15,7 +15,7 @@ function without(from, others) {
 /**
  * Health is an input of the planner, and the agent plans again after each write, which may reorder what is left. A plan
  * assumes that health stays as it is and that new members turn healthy. Where the first comes false, because the plan
- * opens a path to faulted members, only its first change counts. Where the second does, only its first stage.
+ * opens a path or changes a health check, only its first change counts. Where the second does, only its first stage.
  */
 function loadBalancerDifferences({ name, changes }, made, routes) {
   const membersIn = (list) => list.filter((it) => it.name === name).flatMap(({ members }) => members);
@@ -26,10 +26,13 @@ function loadBalancerDifferences({ name, changes }, made, routes) {
   const done = made.filter(({ loadBalancer }) => loadBalancer === name).map(({ change }) => plain(change));
   const allHealthy = membersIn(routes.after).every(({ health }) => health === 'ok');
   const promised = printed.filter((_, index) => allHealthy || changes[index].stage === 1);
+  const changesHealth =
+    membersIn(routes.before).some(({ open }) => !open) ||
+    (changes.some(({ action }) => action === 'update-pool') &&
+      membersIn([...routes.before, ...routes.after]).some(({ health }) => health !== 'ok'));
   const agrees =
     (hasNewPorts || done[0] === printed[0]) &&
-    (membersIn(routes.before).some(({ open }) => !open) ||
-      without(promised, done).length + without(done, printed).length === 0);
+    (changesHealth || without(promised, done).length + without(done, printed).length === 0);
   return agrees ? [] : [`${name}:\n  plan printed: ${printed.join('; ')}\n  the agent made: ${done.join('; ')}`];
 }
 
