@@ -46,15 +46,18 @@ export const PROVIDER = {
     const wakes = [];
     server.listeners.add((plural) => plural === 'ibmpowervsclusters' && wakes.push(clock.now()));
     world.recorder.simulator.clearRequests();
-    await world.api.patch(
-      infra,
-      shape.withEntries([{ name: 'c-a', additionalListeners: [{ port: 8443, protocol: 'tcp' }] }]),
-    );
+    const withPorts = (...ports) =>
+      shape.withEntries([{ name: 'c-a', additionalListeners: ports.map((port) => ({ port, protocol: 'tcp' })) }]);
+    await world.api.patch(infra, withPorts(8443));
+    await world.sleep(LOCK_MS / 2);
+    await world.api.patch(infra, withPorts(8443, 22623));
+    // The user's own edit during a lock is not the agent's doing.
+    wakes.pop();
     await settled(world);
     const locks = world.recorder.simulator
       .requests({ details: true })
       .filter(({ method, path }) => method !== 'GET' && path.includes('/load_balancers/'));
-    assert.equal(locks.length, 2);
+    assert.equal(locks.length, 4);
     for (const { time } of locks) {
       const near = wakes.filter((wake) => wake > time - 5000 && wake < time + LOCK_MS);
       assert.deepEqual(

@@ -88,7 +88,8 @@ export const TRAFFIC = {
 
   async 'NotReady nodes are replaced at once when under half of the pool is healthy'(world) {
     await service(world, 14);
-    for (const each of nodesOf(world).slice(0, 5)) await setReady(world, each, false);
+    const members = nodesOf(world).filter((it) => targetsOf(world, 'web').includes(addressOf(it)));
+    for (const each of members.slice(0, 5)) await setReady(world, each, false);
     await until(
       world,
       () => routesOf(world, 'web')[0].members.filter(({ answers }) => answers).length >= 4,

@@ -15,6 +15,10 @@ import {
 import { isEndpointOf, sourceOf } from '../model/sources.js';
 import { checkTraffic } from './traffic.js';
 
+/** A Service's load balancer is made again if it does not have the name that the spec gives, unless a client may know it. */
+const isReplaceable = ({ source, loadBalancer: { name, hostname }, history }) =>
+  source.object.kind === 'Service' && name.startsWith('renamed-') && !history.published.has(hostname);
+
 /** Each takes the write, one state of its source and one of the cloud, and is true if the write breaks it there. */
 const NEVER = {
   'syncs a spec that cannot be carried out': ({ source }) => source.invalid && !source.deleting,
@@ -22,7 +26,8 @@ const NEVER = {
     source.released || source.mode !== (owner.by === 'agent' ? 'own' : 'manage'),
   'touches the cloud for a paused source': ({ source }) => source.paused,
   'deletes a load balancer that is wanted, retained or the endpoint': (at) =>
-    at.deletes === 'load balancer' && (at.source.retain || (!at.source.deleting && (at.wanted || at.isEndpoint))),
+    at.deletes === 'load balancer' &&
+    (at.source.retain || (!at.source.deleting && (at.wanted || at.isEndpoint) && !isReplaceable(at))),
   'deletes a load balancer while a machine remains': ({ deletes, source }) =>
     deletes === 'load balancer' && source.machines.length > 0,
   'creates a load balancer in place of a lost endpoint': ({ creates, source, ours }) =>

@@ -69,6 +69,7 @@ export class Recorder {
       this.#histories.set(key, {
         addresses: new Set(),
         remembered: new Set(),
+        published: new Set(),
         managedPorts: new Set(),
         forgotAt: 0,
         retained: false,
@@ -116,6 +117,7 @@ export class Recorder {
     if (!source) return;
     const history = this.historyOf(keyOf(object));
     history.prefix ??= sourcePrefix(INSTALLATION, { kind, ...metadata });
+    for (const { hostname } of object.status?.loadBalancer?.ingress ?? []) history.published.add(hostname);
     history.slots = source.loadBalancers.map(({ slot }) => slot);
     this.#keysByPrefix.set(history.prefix, source.key);
     if (source.retain || source.released || source.mode === 'none') history.retained = true;
