@@ -2,7 +2,8 @@
 //
 //   DeletingLoadBalancers  a new listing of the region is searched, and all that bears the mark is deleted
 //   DeletingLeftovers      their security groups or target groups are deleted
-//   Confirming             a create call that hung may have arrived meanwhile, so a new listing is searched once more
+//   Confirming             a create call that hung may have arrived meanwhile, so a new listing is searched once more;
+//                          after a create that timed out, that listing begins once the call can no longer arrive
 //
 // With the deletion policy `retain`, or for a source that is released, the finalizer goes at once.
 import type { Source } from '../desired/sources.ts';
@@ -48,7 +49,12 @@ export async function continueDeletion(
 ): Promise<Result> {
   const { history } = result;
   const deletion = nextPhase(history.deletion ?? 'DeletingLoadBalancers', plan, result.failed === true);
-  if (deletion === 'Done') return finish(deps, request, history);
+  const { createMayArriveUntil = 0, listedAfter } = history;
+  if (deletion === 'Done' && listedAfter >= createMayArriveUntil) return finish(deps, request, history);
+  if (deletion === 'Done') {
+    const now = deps.clock.now();
+    return now < createMayArriveUntil ? { history, requeueAt: createMayArriveUntil } : searchAgain(history, now);
+  }
   if (deletion === 'Confirming') return searchAgain({ ...history, deletion }, deps.clock.now());
   return { ...result, history: { ...history, deletion } };
 }

@@ -15,6 +15,9 @@ import type { SyncRequest } from './request.ts';
 const FINALIZER_SETTLE_MS = 1000;
 /** After a write to a PowerVS cluster, the provider reconciles its machines for a few seconds, and a lock fails them. */
 const PROVIDER_WAKE_MS = 5000;
+/** A create that fails only after this long has timed out, and may still be on its way for a while. */
+const HUNG_AFTER_MS = 60_000;
+const HUNG_CALL_ARRIVES_WITHIN_MS = 120_000;
 
 /** The phases of a deletion, in order. See finalize.ts. */
 export type DeletionPhase = 'DeletingLoadBalancers' | 'DeletingLeftovers' | 'Confirming';
@@ -27,6 +30,9 @@ export interface History {
   sourceWrittenAt: number;
   finalizerSeenAt: number;
   lockedAt: number;
+  reconcileBeganAt?: number;
+  /** Until then, a create call that timed out may still take effect. */
+  createMayArriveUntil?: number;
   /** A listing of the region that began before this time may lack something of ours. */
   listedAfter: number;
   /** The region has been searched for all that bears the source's mark, and nothing was left over. */
@@ -61,6 +67,7 @@ export function beforeReconcile(
     ...history,
     source,
     slots,
+    reconcileBeganAt: now,
     syncUid,
     sourceWrittenAt: history.source === source ? history.sourceWrittenAt : now,
     finalizerSeenAt: hadFinalizer ? history.finalizerSeenAt : now,
@@ -98,7 +105,11 @@ export function afterApply(
   );
   const searched = observed.leftovers ? deleted.length === plan.leftovers.length : history.searched;
   const locked = results.some(({ change, error }) => locks(change) && !error);
-  const next = { ...history, searched, lockedAt: locked ? now : history.lockedAt };
+  const createHung =
+    now - (history.reconcileBeganAt ?? now) > HUNG_AFTER_MS &&
+    results.some(({ change, error }) => change.action === 'create-load-balancer' && error?.kind === 'unavailable');
+  const createMayArriveUntil = createHung ? now + HUNG_CALL_ARRIVES_WITHIN_MS : history.createMayArriveUntil;
+  const next = { ...history, searched, createMayArriveUntil, lockedAt: locked ? now : history.lockedAt };
   // A create that failed may have taken effect all the same, and a delete leaves a security group behind.
   const mayHaveLeftSome = results.some(
     ({ change: { action }, error }) =>

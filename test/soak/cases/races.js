@@ -25,6 +25,17 @@ export const RACES = {
     await world.api.delete(world.recorder.sources()[0].object);
   },
 
+  async 'a security group that is created after its call timed out, and its source was deleted, does not leak'(
+    world,
+    { injected },
+  ) {
+    injected.held.push({ call: /^POST .*security_groups\?/, ms: 170_000 });
+    await createService(world, NAMESPACE);
+    await world.sleep(10_000);
+    await world.api.delete(world.recorder.sources()[0].object);
+    await settled(world);
+  },
+
   async 'a leader that loses its Lease between the two calls of a creation stops there'(world, { injected }, agents) {
     injected.held.push({ call: /^POST .*security_groups\?/, ms: 60_000 });
     await createService(world, NAMESPACE);

@@ -38,10 +38,11 @@ function leaks(cloud, sources, recorder) {
     const key = recorder.keyMarkedBy(name);
     if (!key || recorder.historyOf(key).retained) return false;
     const source = sources.find((it) => it.key === key);
-    // Allowance: a create call that arrives once its source is going may come after the last look for leftovers.
+    // Allowance: a leader cannot know of its predecessor's create call, which may arrive after the last search.
     // A load balancer can follow it only from a second leader, which the cloud has no way to fence off.
-    const { raced, late, twoLeaders } = recorder.origins.get(id);
-    if (raced && (late || twoLeaders) && (targets.length === 0 || twoLeaders)) return false;
+    const { raced, late, writer, twoLeaders } = recorder.origins.get(id);
+    if (raced && ((late && !recorder.leads(writer)) || twoLeaders) && (targets.length === 0 || twoLeaders))
+      return false;
     if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, recorder))) return false;
     return !source || (targets.length === 0 && !isLost(source, cloud));
   });

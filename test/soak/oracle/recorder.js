@@ -26,10 +26,12 @@ export class Recorder {
   agentWrites = { cloud: 0, kubernetes: 0 };
   /** `{key, slot, by: 'agent' | 'provider'}` by load balancer id. Any other load balancer is a stranger's. */
   owners = new Map();
-  /** `{by: 'agent' | 'provider' | 'hand', at, late, raced, twoLeaders}` by the id of whatever a write made. */
+  /** `{by: 'agent' | 'provider' | 'hand', writer, at, late, raced, twoLeaders}` by the id of whatever a write made. */
   origins = new Map();
   /** Whether two agents take themselves for the leader, where the run knows. */
   twoLeaders = () => false;
+  /** Whether an agent is still the leader. Where the run does not know, it may have been replaced. */
+  leads = () => false;
   #objects = new Map();
   #all = [];
   #histories = new Map();
@@ -249,7 +251,10 @@ export class Recorder {
     for (const { part, pool } of made) {
       // A bulk replace gives new ids to the members that it keeps.
       const old = oldPools.find(({ id }) => id === pool?.id)?.members.find((it) => memberKey(it) === memberKey(part));
-      this.origins.set(part.id, old ? this.origins.get(old.id) : { by, at, late, twoLeaders: this.twoLeaders() });
+      this.origins.set(
+        part.id,
+        old ? this.origins.get(old.id) : { by, writer, at, late, twoLeaders: this.twoLeaders() },
+      );
     }
     const { writes, poolNames } = this.#activityOf(id);
     writes.push({ at, writer, late });

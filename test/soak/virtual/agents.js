@@ -39,6 +39,7 @@ export class Agents {
   constructor(rig) {
     this.rig = rig;
     rig.recorder.twoLeaders = () => this.leading.length > 1;
+    rig.recorder.leads = (writer) => this.leading.some(({ name }) => name === writer);
   }
 
   start() {
