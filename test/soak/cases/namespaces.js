@@ -33,9 +33,9 @@ async function assertMembersSync(world, name) {
   await until(world, () => targetsOf(world, name).includes(address), LOCK_MS);
 }
 
-function greedyServices(world, spec) {
+function greedyServices(world, count, spec) {
   return Promise.all(
-    Array.from({ length: 16 }, (_, index) =>
+    Array.from({ length: count }, (_, index) =>
       createService(world, SECOND_NAMESPACE, { name: `greedy-${index}`, ...spec }),
     ),
   );
@@ -157,7 +157,7 @@ export const NAMESPACES = {
   },
 
   async '16 Services with 1,000 source ranges delay no other namespace, and stop at the first refusal'(world) {
-    const greedy = await greedyServices(world, { loadBalancerSourceRanges: ranges(1000) });
+    const greedy = await greedyServices(world, 16, { loadBalancerSourceRanges: ranges(1000) });
     await assertCreatedPromptly(world);
     await world.sleep(5 * LOCK_MS);
     // Each is tried again with a backoff, which reaches five minutes after 12 tries.
@@ -166,11 +166,11 @@ export const NAMESPACES = {
   },
 
   async 'a namespace with hundreds of rules to write leaves workers for another'(world, { injected }) {
-    const greedy = await greedyServices(world);
+    const greedy = await greedyServices(world, 28);
     await settled(world, 5 * LOCK_MS);
     injected.cloudLatencyMs = 1500;
-    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(20) } });
-    await assertCreatedPromptly(world, 25_000);
+    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(15) } });
+    await assertCreatedPromptly(world, 15_000);
   },
 
   async 'past the rule quota no port is left without a rule in silence'(world) {
