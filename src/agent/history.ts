@@ -38,6 +38,8 @@ export interface History {
   /** The region has been searched for all that bears the source's mark, and nothing was left over. */
   searched: boolean;
   syncUid?: string;
+  /** The id of a load balancer that the source used under another installation name. */
+  otherInstallationId?: string;
   deletion?: DeletionPhase;
   failures: FailedChange[];
   /** Managed resources that the API server has not stored yet. */
@@ -80,8 +82,9 @@ export function beforeReconcile(
   return lostSync || lostSlot ? invalidateListing(next, now) : next;
 }
 
-export function searchFor({ searched, listedAfter }: History, { deleting }: SyncRequest, now: number): Search {
-  return { wholeRegion: deleting || !searched, listedAfter, now };
+export function searchFor(history: History, { deleting }: SyncRequest, now: number): Search {
+  const { searched, listedAfter, otherInstallationId } = history;
+  return { wholeRegion: deleting || !searched, listedAfter, otherInstallationId, now };
 }
 
 /** The earliest time for a write that locks a load balancer. */
@@ -109,7 +112,13 @@ export function afterApply(
     now - (history.reconcileBeganAt ?? now) > HUNG_AFTER_MS &&
     results.some(({ change, error }) => change.action === 'create-load-balancer' && error?.kind === 'unavailable');
   const createMayArriveUntil = createHung ? now + HUNG_CALL_ARRIVES_WITHIN_MS : history.createMayArriveUntil;
-  const next = { ...history, searched, createMayArriveUntil, lockedAt: locked ? now : history.lockedAt };
+  const next = {
+    ...history,
+    searched,
+    createMayArriveUntil,
+    lockedAt: locked ? now : history.lockedAt,
+    otherInstallationId: observed.otherInstallation?.id,
+  };
   // A create that failed may have taken effect all the same, and a delete leaves a security group behind.
   const mayHaveLeftSome = results.some(
     ({ change: { action }, error }) =>

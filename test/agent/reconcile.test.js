@@ -226,6 +226,16 @@ t.test("a control plane learns nothing of another control plane's HostedCluster"
   t.notMatch(await messageIn('other'), 'secret.example.com');
 });
 
+t.test('Serving names an inactive load balancer once, and a note names ranges that admit nobody', async (t) => {
+  const ports = [80, 81].map((port) => ({ name: `p${port}`, port }));
+  const ipv6 = { ...service, spec: { ...service.spec, ports, loadBalancerSourceRanges: ['2001:db8::/32'] } };
+  const s = await synced(ipv6, node('n1', '10.0.0.1'));
+  t.match(s.condition(ipv6, 'Synced').message, 'none of the source ranges is IPv4');
+  s.simulator.setState(s.loadBalancers()[0].id, 'failed');
+  await s.step(ipv6);
+  t.match(s.condition(ipv6, 'Serving').message, /^Port 80 of [^.]+ is failed$/);
+});
+
 t.test('deletion', async (t) => {
   t.test('goes through its phases, and the finalizer goes last', async (t) => {
     const s = await synced(service);
@@ -271,6 +281,23 @@ t.test('deletion', async (t) => {
     await s.api.delete(infra);
     await s.step(infra);
     t.same([s.get(infra), s.loadBalancers().length], [undefined, 1]);
+  });
+
+  t.test('stops under a mistyped installation when the LoadBalancerSync goes first', async (t) => {
+    const infra = cluster();
+    infra.spec.controlPlaneEndpoint = { host: 'api.example.com', port: 6443 };
+    const s = await synced(infra);
+    s.deps.settings.installation = 'tset';
+    await s.settle(infra);
+    await s.deps.syncs.remove({ kind: infra.kind, namespace: 'ns', name: 'c' });
+    await s.api.delete(infra);
+    await s.settle(infra);
+    await s.settle(infra);
+    t.same(s.get(infra)?.metadata.finalizers, [FINALIZER]);
+    s.deps.settings.installation = 'test';
+    await s.settle(infra);
+    await s.settle(infra);
+    t.same([s.get(infra), s.loadBalancers()], [undefined, []]);
   });
 
   t.test('stops, and says why, under a mistyped installation', async (t) => {

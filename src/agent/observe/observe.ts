@@ -39,6 +39,8 @@ export interface Search {
   wholeRegion: boolean;
   /** A listing of the region that began before this time may lack something of ours. */
   listedAfter: number;
+  /** Deleting a namespace takes the LoadBalancerSync first, and with it the only other record of this id. */
+  otherInstallationId?: string;
   now: number;
 }
 
@@ -96,10 +98,10 @@ async function observeOwned(
   const notBefore = Math.max(search.listedAfter, search.now - LISTING_AGE_MS);
 
   // Remembered ids save a search, but only the mark proves.
-  const byId = await getAll(
-    driver,
-    [...remembered, ...desired.loadBalancers].map(({ id }) => id),
-  );
+  const byId = await getAll(driver, [
+    ...[...remembered, ...desired.loadBalancers].map(({ id }) => id),
+    search.otherInstallationId,
+  ]);
   let owned = ownedBySlot(request, byId, claims);
   let contested = new Map<string, Reason>();
   if (search.wholeRegion || !desired.loadBalancers.every(({ slot }) => owned.has(slot))) {

@@ -60,7 +60,7 @@ export function planEdits(given: EditInput): Edits {
   const actual = withoutStaleNodePorts(given.actual, given.desired);
   const input = { ...given, actual, desired: bind({ ...given, actual }, notes) };
 
-  notes.push(...firstPoolNotes(input));
+  notes.push(...firstPoolNotes(input), ...sourceRangeNotes(input));
   const removals = planRemovals(input, notes);
   const members = actual.pools
     .filter(({ name }) => !removals.pools.has(name))
@@ -202,4 +202,10 @@ function firstPoolNotes({ actual, backends, endpointPort }: EditInput): Note[] {
   if (!member || endpointPort === undefined || actual.pools.length < 2) return [];
   const message = `The provider puts the control plane machine at ${member.target} into whichever pool the cloud lists first, which may not be the API's; set spec.loadBalancerPoolMembers on control plane machines`;
   return [{ reason: 'FirstPoolUsed', message }];
+}
+
+function sourceRangeNotes({ desired, owned }: EditInput): Note[] {
+  if (!owned || desired.sourceRanges.length + desired.placement.securityGroups.length > 0) return [];
+  const message = 'No client is admitted, as none of the source ranges is IPv4; add a range such as 192.0.2.0/24';
+  return [{ reason: 'MissingSecurityGroupRule', message }];
 }

@@ -68,13 +68,16 @@ export function servingState(
   )?.problem;
   if (unread) return { status: 'Unknown', ...unread };
   const broken = plans.flatMap((plan) =>
-    wantedPaths(plan).flatMap((path) => {
-      if (!path.counts || !path.broken) return [];
-      return {
-        reason: path.broken.reason,
-        message: `${pathText(path)} of load balancer ${plan.name} does not serve: ${path.broken.message}`,
-      };
-    }),
+    wantedPaths(plan)
+      .filter(({ counts }) => counts)
+      .flatMap((path, index) => {
+        // A load balancer that is not active is named once, and not for each of its ports.
+        if (!path.broken || (path.broken.reason === 'NotActive' && index > 0)) return [];
+        return {
+          reason: path.broken.reason,
+          message: `${pathText(path)} of load balancer ${plan.name} does not serve: ${path.broken.message}`,
+        };
+      }),
   );
   const down = broken.filter(({ reason }) => reason !== 'Pending');
   if (down[0]) {
