@@ -4,7 +4,7 @@ import { printable } from '../model/text.ts';
 import type { Finding } from '../rules/finding.ts';
 import { Locator, stepsOf, type FileLocation, type Origin } from './manifest/locate.ts';
 import type { Manifest } from './manifest/manifest.ts';
-import { holdsUnknown, nearestPart, type Traced } from './traced.ts';
+import { nearestPart, UNKNOWN, type Traced } from './traced.ts';
 
 type Placed = Finding & FileLocation;
 
@@ -33,7 +33,8 @@ export class FindingPlacer {
     const found = nearestPart(traced, stepsOf(finding.field));
     const { writer } = found;
     const external = manifest.rendered?.external === true;
-    if (holdsUnknown(found) || (external && !(writer && found.exact))) return [];
+    // The rules know which unknown values they read, so one that merely lies below the field does not count.
+    if (found.value === UNKNOWN || (external && !(writer && found.exact))) return [];
     // The faults that a Template has without its patches are reported on the Template itself.
     if (!writer) return manifest.role === 'class' ? [] : this.placeAt(finding, found, manifest);
     const caveat = writer.final ? '' : ', unless an external patch changes it';

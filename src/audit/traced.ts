@@ -86,7 +86,3 @@ export function nearestPart(traced: Traced, path: readonly string[]): Traced & {
   }
   return { ...found, writer, exact: true };
 }
-
-export function holdsUnknown({ value, parts }: Traced): boolean {
-  return value === UNKNOWN || [...(parts?.values() ?? [])].some(holdsUnknown);
-}

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { parsePolicy } from '../../src/rules/parse-policy.ts';
 import { ALL_CASES } from '../rules/all-cases.js';
 import { aws, flat, lb, network, object, vpcLb, withMetadata } from '../rules/objects.js';
 import { clusterClass, patch, topology, variable, VERSIONS } from './cluster-api.js';
@@ -94,6 +95,16 @@ t.test('what needs a Go template is left out with a note, and the rest is checke
   t.same((await rendered({ patches: [patch([badName, from(`${SPEC}/zone`, template)])] })).rules, [BAD_NAME]);
   t.same((await rendered({ patches: [patch([badName, from(`${ENTRY}/name`, template)])] })).rules, []);
   t.same((await rendered({ patches: [patch([from(ENTRY, template), badName])] })).rules, []);
+});
+
+t.test('a name from a Go template hides no fault of its load balancer', async (t) => {
+  const name = from(`${ENTRY}/name`, { template: '{{ .builtin.cluster.name }}-api' });
+  const hidden = await rendered({ patches: [patch([name, add(`${ENTRY}/public`, false)])] });
+  t.same(hidden.rules, ['public-load-balancer-missing']);
+  const rule = { id: 'only-private', for: 'loadBalancer', require: '!loadBalancer.public', message: 'No' };
+  const policy = parsePolicy({ customRules: [{ ...rule, kind: 'IBMPowerVSCluster' }] });
+  const { findings } = await audited(files({ patches: [patch([name])] }, topology()), ['.'], { policy });
+  t.match(findings, [{ rule: 'only-private', severity: 'error', object: 'IBMPowerVSCluster default/oak' }]);
 });
 
 t.test('a patch that may be off decides nothing', async (t) => {

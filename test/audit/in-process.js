@@ -18,9 +18,9 @@ export const read = (paths, rest) =>
   readFiles({ paths, oldPaths: [], exclude: [], namespace: 'default', ...rest }, progress);
 
 /** Each finding has its object's key, and the text of the line that it points at. */
-export async function audited(files, paths = ['.'], rest = {}) {
+export async function audited(files, paths = ['.'], { policy = DEFAULT_POLICY, ...rest } = {}) {
   enter(files);
-  const settings = { policy: DEFAULT_POLICY, providerIdFormat: 'v2', now: 0, progress };
+  const settings = { policy, providerIdFormat: 'v2', now: 0, progress };
   const { objects, problems, notes } = await auditInputs(await read(paths, rest), settings);
   const lines = {};
   const linesOf = (file) => (lines[file] ??= readFileSync(file, 'utf8').split('\n'));

@@ -26,7 +26,7 @@ function checkNetwork(cluster: IbmCluster, report: Report): void {
   const unplaced = entries.find((entry) => entry.subnets.length === 0 && !entry.reference);
   if (!unplaced) return;
   const fix = traits.placesByZone ? `set ${paths.vpc} and ${paths.subnets}` : 'list existing subnets';
-  const reads = [`${unplaced.field}.subnets`, paths.subnets];
+  const reads = [`${unplaced.field}.subnets`, paths.subnets, ...(traits.placesByZone ? [paths.network] : [])];
   report(paths.subnets, 'Required value: lbwarden does not create subnets', { fix, reads });
 }
 
