@@ -10,6 +10,7 @@ import {
   getNamed,
   openSession,
   readForDisplay,
+  warn,
   type Session,
   type SessionFlags,
 } from '../live-session.ts';
@@ -77,6 +78,7 @@ async function planNamed(session: Session, named: SourceArgument, anywhere = fal
 async function planAll(session: Session, namespace: string | undefined): Promise<Preview> {
   const fleet = await readFleet(session.client, session.settings, Date.now(), namespace);
   const preview = await planFleet(session, fleet);
+  if (namespace && preview.sources.length === 0) warn(`no sources in namespace ${namespace}; use -n or -A for others`);
   const { installation } = fleet.settings;
   const regions = defaultPlaces(fleet.settings, process.env.AWS_REGION);
   return { ...preview, orphans: installation ? await findOrphans(fleet, session.clouds, regions) : [] };
