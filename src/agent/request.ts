@@ -86,7 +86,7 @@ export function requestFor(source: Source, context: RequestContext): SyncRequest
     mode: readOnly ? 'observe' : asked.mode,
     readOnly,
     deleting,
-    retain: desired.retain ?? managed.retain ?? false,
+    retain: desired.retain ?? rememberedRetain(source, managed),
     violations,
     markPrefix: sourcePrefix(settings.installation, source),
     fingerprint: digest([settings.installation, source.uid, JSON.stringify(inputs, withoutLabels), nodes], 16),
@@ -109,6 +109,11 @@ function splitNodes(desired: DesiredState, { targets }: ManagedResources): [unkn
     pools: it.pools.map((pool) => ({ ...pool, selected: 0, members: 0, candidates: candidates.perZone })),
   }));
   return [{ ...desired, loadBalancers, backends: 0 }, JSON.stringify([nodes, unknown], withoutLabels)];
+}
+
+/** The object that holds the deletion policy is gone. If our record of it is gone too, the load balancer stays. */
+function rememberedRetain({ finalizers }: Source, managed: ManagedResources): boolean {
+  return managed.retain ?? (Object.keys(managed).length === 0 && finalizers.includes(OUR_FINALIZER));
 }
 
 /** Labels matter only through the members that they select, and nodes' labels change often. */

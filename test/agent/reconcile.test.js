@@ -1,7 +1,9 @@
 // One reconcile at a time: what each does, and what it hands to the next.
 import t from 'tap';
 import { nextPhase } from '../../src/agent/finalize.ts';
+import { SyncStore } from '../../src/agent/status/sync-store.ts';
 import { CloudError } from '../../src/cloud/driver.ts';
+import { hostedControlPlane, publishedServices } from '../soak/model/hosted.js';
 import { capiCluster, capiMachine, CONTROL_PLANE, FINALIZER, node, OWN, powerVs, vpc } from './support/objects.js';
 import { stepper } from './support/stepper.js';
 
@@ -298,6 +300,29 @@ t.test('deletion', async (t) => {
     await s.settle(infra);
     await s.settle(infra);
     t.same([s.get(infra), s.loadBalancers()], [undefined, []]);
+  });
+
+  t.test("follows a deleted HostedCluster's policy though the namespace's deletion takes the record", async (t) => {
+    const cases = [
+      { policy: 'retain', restarts: false, left: 1 },
+      { policy: 'retain', restarts: true, left: 1 },
+      { policy: undefined, restarts: false, left: 0 },
+    ];
+    for (const { policy, restarts, left } of cases) {
+      const plane = hostedControlPlane('fleet-heron', 'heron');
+      plane.metadata.annotations = { 'lbwarden.dev/sync': 'manage', 'hypershift.openshift.io/cluster': 'fleet/heron' };
+      const annotations = policy ? { 'lbwarden.dev/deletion-policy': policy } : {};
+      const parent = { ...plane, kind: 'HostedCluster', metadata: { namespace: 'fleet', name: 'heron', annotations } };
+      const s = await synced(plane, parent, ...publishedServices('fleet-heron', 'NodePort'));
+      t.equal(s.loadBalancers().length, 1);
+      const [sync] = s.deps.syncs.all();
+      for (const object of [parent, sync, plane]) await s.api.delete(object);
+      s.deps.syncs.forget(sync.metadata);
+      if (restarts) s.deps.syncs = new SyncStore(s.deps.client, () => {});
+      await s.settle(plane);
+      await s.settle(plane);
+      t.same([s.get(plane), s.loadBalancers().length], [undefined, left], `${policy}, restart: ${restarts}`);
+    }
   });
 
   t.test('stops, and says why, under a mistyped installation', async (t) => {

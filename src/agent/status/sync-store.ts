@@ -21,6 +21,8 @@ function asStored<T>(value: T): T {
 
 export class SyncStore {
   readonly #objects = new Map<string, LoadBalancerSync>();
+  /** The deletion policies of those that are gone while their source is not, as when their namespace is deleted. */
+  readonly #lastPolicies = new Map<string, ManagedResources>();
 
   constructor(
     private readonly client: KubeClient,
@@ -32,7 +34,7 @@ export class SyncStore {
   }
 
   managedBy(source: ObjectKey): ManagedResources {
-    return this.get(source)?.spec ?? {};
+    return this.get(source)?.spec ?? this.#lastPolicies.get(`${source.namespace}/${syncName(source)}`) ?? {};
   }
 
   all(): LoadBalancerSync[] {
@@ -47,6 +49,7 @@ export class SyncStore {
       return false;
     const slim = { ...object, metadata: { ...object.metadata, managedFields: undefined } } as LoadBalancerSync;
     this.#objects.set(`${namespace}/${name}`, slim);
+    this.#lastPolicies.delete(`${namespace}/${name}`);
     this.onChange(slim, known);
     return true;
   }
@@ -54,6 +57,7 @@ export class SyncStore {
   forget({ namespace, name }: Pick<ObjectKey, 'namespace' | 'name'>): LoadBalancerSync | undefined {
     const known = this.#objects.get(`${namespace}/${name}`);
     this.#objects.delete(`${namespace}/${name}`);
+    if (known) this.#lastPolicies.set(`${namespace}/${name}`, { retain: known.spec.retain });
     this.onChange(undefined, known);
     return known;
   }
@@ -86,9 +90,11 @@ export class SyncStore {
   /** The garbage collector does this too, but not for a source that only stops being one. */
   async remove(source: ObjectKey): Promise<void> {
     const known = this.get(source);
-    if (!known) return;
-    await this.client.delete(refOf(source), { uid: known.metadata.uid });
-    this.forget({ namespace: source.namespace, name: syncName(source) });
+    if (known) {
+      await this.client.delete(refOf(source), { uid: known.metadata.uid });
+      this.forget({ namespace: source.namespace, name: syncName(source) });
+    }
+    this.#lastPolicies.delete(`${source.namespace}/${syncName(source)}`);
   }
 
   async #write(source: ObjectKey, call: (ref: Ref) => Promise<KubeObject>): Promise<LoadBalancerSync> {
