@@ -39,9 +39,11 @@ export const REPOSITORY_RULES: RuleDefinition[] = [
       if (!context.files?.removed || !ownsLoadBalancers(resource)) return;
       if (retainsLoadBalancers(resource) || isReleased(resource)) return;
       const reads = [annotationField(RELEASED), 'spec.services'];
-      report('metadata.name', 'The change removes this object, and lbwarden deletes its load balancers with it', {
-        reads,
-      });
+      const message =
+        resource.type === 'service'
+          ? 'The change removes this Service or its type LoadBalancer, so lbwarden deletes its load balancer'
+          : 'The change removes this object, and lbwarden deletes its load balancers with it';
+      report('metadata.name', message, { reads });
     },
   },
 ];

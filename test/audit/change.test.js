@@ -50,6 +50,8 @@ t.test('removing a source whose load balancers lbwarden owns is a warning', asyn
   t.match(findings, [{ rule: REMOVED, severity: 'warning', file: 'old/a.yaml', text: 'name: demo' }]);
   t.same(problems, [], 'the last file of a folder may go');
   t.same((await edit(ours, withMetadata(ours, { name: 'renamed' }))).rules, [REMOVED]);
+  const internal = { ...ours, spec: { ports: ours.spec.ports } };
+  t.match((await edit([ours, other], [internal, other])).findings, [{ rule: REMOVED, message: /or its type/ }]);
   t.same((await edit([single([lb('a')], OWN), other], other)).rules, [REMOVED]);
   t.same((await edit([single([lb('a')]), other], other)).rules, [], "the provider's");
   t.same((await changed({ 'a.yaml': ours }, { 'moved/b.yaml': ours })).rules, [], 'a moved file');
