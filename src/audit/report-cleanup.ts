@@ -2,7 +2,7 @@
 import type { KubeClient } from '../kube/client.ts';
 import { storedVersion } from '../kube/discovery.ts';
 import { MAKER_LABEL, OUR_NAME } from '../model/names.ts';
-import type { ObjectKey } from '../model/object.ts';
+import type { Metadata, ObjectKey } from '../model/object.ts';
 import { OPEN_REPORTS, POLICY_REPORTS } from './policy-report.ts';
 
 /** Resolves to the reports of ours that there were. */
@@ -12,11 +12,12 @@ export async function deleteReports(client: KubeClient, dryRun: boolean): Promis
     const apiVersion = await storedVersion(client, kind);
     if (!apiVersion) continue;
     const ref = { apiVersion, plural: kind.plural };
-    for await (const { items } of client.list(ref, { labelSelector: `${MAKER_LABEL}=${OUR_NAME}` })) {
-      for (const { namespace, name = '' } of items.map(({ metadata }) => metadata)) {
-        if (!dryRun) await client.delete({ ...ref, namespace, name });
-        reports.push({ kind: kind.kind, namespace: namespace ?? '', name });
-      }
+    const found: Metadata[] = [];
+    for await (const { items } of client.list(ref, { labelSelector: `${MAKER_LABEL}=${OUR_NAME}` }))
+      found.push(...items.map(({ metadata }) => metadata));
+    for (const { namespace, name = '' } of found) {
+      if (!dryRun) await client.delete({ ...ref, namespace, name });
+      reports.push({ kind: kind.kind, namespace: namespace ?? '', name });
     }
   }
   return reports;

@@ -45,9 +45,14 @@ export async function goodNews({ kubectl }) {
 export async function releaseAll(t, box) {
   const release = async (...flags) =>
     JSON.parse((await box.lbwarden(['release', '--all', '-o', 'json', ...flags])).stdout);
-  const before = await goodNews(box);
+  // A running agent may still be deleting the reports of earlier steps, so only the one that must stay is compared.
+  const state = async () => [
+    (await goodNews(box)).filter((it) => !it.startsWith('Report')),
+    await box.kubectl(['get', REPORTS, '-o', 'jsonpath={.items[?(@.scope.name=="observed")].metadata.uid}']),
+  ];
+  const before = await state();
   const planned = await release('--dry-run');
-  t.strictSame(await goodNews(box), before, 'a dry run writes nothing');
+  t.strictSame(await state(), before, 'a dry run writes nothing');
   const steps = Object.fromEntries(planned.sources.map(({ name, steps }) => [name, steps]));
   t.hasStrict(steps, {
     alder: ['annotate', 'remove-finalizer', 'remove-conditions', 'reset-status'],

@@ -125,7 +125,10 @@ async function deleteReplaced(context: CommandContext, fresh: () => Promise<Adop
     if (!replaced?.change) return true;
     const { actual, change } = replaced;
     if (request.desired.hostname === actual.hostname) return undefined;
-    if (isBusy(actual.state)) return void (await untilUnlocked(context, driver, actual));
+    if (isBusy(actual.state)) {
+      await untilUnlocked(context, driver, actual);
+      return undefined;
+    }
     await driver.edit(actual, change);
     context.progress(`${actual.name}: deletion begun`);
     return true;

@@ -130,7 +130,10 @@ async function beginDeletion(context: CommandContext, orphan: Orphan, named: boo
   const { kept } = await poll(context, `the deletion of load balancer ${orphan.name}`, async () => {
     const info = await driver.get(orphan.id);
     if (!info || info.state === 'delete_pending') return {};
-    if (isRoutineLock(info.state)) return void (await untilUnlocked(context, driver, info));
+    if (isRoutineLock(info.state)) {
+      await untilUnlocked(context, driver, info);
+      return undefined;
+    }
     const actual = await driver.read(info);
     const referenced = whyReferenced(context, info, await readReferences(context, [info]));
     const plan = referenced ? { kept: referenced } : planOrphan(actual, named);

@@ -95,7 +95,10 @@ function removeStray(
     const { driver, plans } = await readStrays(context, ref);
     const plan = plans.find(({ usual }) => usual.actual?.id === target.id);
     const actual = plan?.usual.actual;
-    if (actual && isBusy(actual.state)) return void (await untilUnlocked(context, driver, target));
+    if (actual && isBusy(actual.state)) {
+      await untilUnlocked(context, driver, target);
+      return undefined;
+    }
     if (actual?.state === 'failed') throw new Error(`load balancer ${target.name} has failed and accepts no changes`);
     const removal = plan?.removals.find((it) => changeText(it) === description);
     // A write whose reply was lost may have taken effect.
