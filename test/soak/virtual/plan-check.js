@@ -17,33 +17,36 @@ function without(from, others) {
  * assumes that health stays as it is and that new members turn healthy. Where the first comes false, because the plan
  * opens a path or changes a health check, only its first change counts. Where the second does, only its first stage.
  */
-function loadBalancerDifferences({ name, changes }, made, routes) {
-  const membersIn = (list) => list.filter((it) => it.name === name).flatMap(({ members }) => members);
+function loadBalancerDifferences({ name, changes }, made, clouds) {
+  const allHealthyIn = ({ load_balancers: all }) =>
+    all
+      .filter((it) => it.name === name)
+      .every(({ pools }) => pools.every(({ members }) => members.every(({ health }) => health === 'ok')));
   // The API server chooses the node ports that are new, and the agent goes on with other changes until it has.
   const hasNewPorts = changes.some(({ description }) => description.includes('<new>'));
   const plain = (text) => (hasNewPorts ? text.replaceAll(/<new>|\b3\d{4}\b/g, 'PORT') : text);
   const printed = changes.map(({ description }) => plain(description));
   const done = made.filter(({ loadBalancer }) => loadBalancer === name).map(({ change }) => plain(change));
-  const allHealthy = membersIn(routes.after).every(({ health }) => health === 'ok');
+  const allHealthy = allHealthyIn(clouds.after);
   const promised = printed.filter((_, index) => allHealthy || changes[index].stage === 1);
-  const changesHealth =
-    membersIn(routes.before).some(({ open }) => !open) ||
-    (changes.some(({ action }) => action === 'update-pool') &&
-      membersIn([...routes.before, ...routes.after]).some(({ health }) => health !== 'ok'));
+  const changesChecks = changes.some(
+    ({ action, description }) => action === 'update-pool' || /^add .* outbound/.test(description),
+  );
+  const changesHealth = changesChecks && !(allHealthy && allHealthyIn(clouds.before));
   const agrees =
     (hasNewPorts || done[0] === printed[0]) &&
     (changesHealth || without(promised, done).length + without(done, printed).length === 0);
   return agrees ? [] : [`${name}:\n  plan printed: ${printed.join('; ')}\n  the agent made: ${done.join('; ')}`];
 }
 
-function differences({ held, loadBalancers, leftovers }, made, routes) {
+function differences({ held, loadBalancers, leftovers }, made, clouds) {
   if (held.length > 0 && made.length === 0) return [];
   const unplanned = made.filter(
     ({ action, loadBalancer }) =>
       action !== 'delete-leftover' && !loadBalancers.some(({ name }) => name === loadBalancer),
   );
   return [
-    ...loadBalancers.flatMap((it) => loadBalancerDifferences(it, made, routes)),
+    ...loadBalancers.flatMap((it) => loadBalancerDifferences(it, made, clouds)),
     ...unplanned.map(({ change, loadBalancer }) => `plan did not list ${loadBalancer}: ${change}`),
     ...without(
       leftovers,
@@ -68,7 +71,7 @@ export async function expectPlanCarriedOut(world, agents, mostMs) {
   world.planned = sources.flatMap(({ loadBalancers }) => loadBalancers.flatMap(({ changes }) => changes)).length;
   world.note(`plan prints ${world.planned} changes`);
 
-  const before = recorder.simulator.traffic();
+  const before = recorder.cloud();
   agents.made.length = 0;
   agents.start();
   let [busyAt, writes] = [clock.now(), recorder.agentWrites.cloud];
@@ -85,7 +88,7 @@ export async function expectPlanCarriedOut(world, agents, mostMs) {
     return differences(
       source,
       agents.made.filter((it) => it.key === key),
-      { before, after: recorder.simulator.traffic() },
+      { before, after: recorder.cloud() },
     ).map((text) => `${key} ${text}`);
   });
   if (found.length > 0) throw new Violation(`The agent does not do what plan printed:\n${found.join('\n')}`);
