@@ -4,6 +4,7 @@ import t from 'tap';
 import { IbmAccount } from '../../src/cloud/ibm/account.ts';
 import { IbmApi } from '../../src/cloud/ibm/api.ts';
 import { createTransport } from '../../src/cloud/ibm/transport.ts';
+import { isSource } from '../../src/desired/sources.ts';
 import { needsOf } from '../../src/doctor/needs.ts';
 import { checkRegion } from '../../src/doctor/region.ts';
 import { commandLine, renderReport, reportOf } from '../../src/doctor/result.ts';
@@ -12,7 +13,7 @@ import { read } from '../../src/model/read.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { startSimulator } from '../../src/sandbox/simulator/server.ts';
 import { ibmCloud } from '../agent/support/ibm-cloud.js';
-import { node, OWN, vpc } from '../agent/support/objects.js';
+import { MANAGE, node, OWN, vpc } from '../agent/support/objects.js';
 import { simulatorControls } from '../support/simulator-controls.js';
 import { upstream } from '../support/upstream.js';
 
@@ -63,7 +64,7 @@ async function account(t) {
       subnets: subnets ?? ['sandbox-subnet-1', 'sandbox-subnet-2'],
       resourceGroup,
     };
-    const sources = resources.filter(({ type }) => type !== 'node');
+    const sources = resources.filter(isSource);
     const { regions, nodes } = needsOf({ inventory, sources, syncs }, { installation: 'test', defaultNetwork }, 0);
     const real = createTransport(url);
     const transport = { ...real, send: async (request) => intercept?.(request) ?? real.send(request) };
@@ -169,6 +170,26 @@ t.test("IKS workers admit only IBM's load balancers until the printed commands a
   t.same(statuses(await portsOf([...nodes, inGroup])), ['warning'], 'a rule may admit the group of the load balancer');
   await follow(before);
   t.same(statuses(await portsOf([...nodes, service()])), ['passed']);
+});
+
+t.test('a hosted control plane takes a load balancer and needs its node ports', async (t) => {
+  const { check, add } = await account(t);
+  await add('security_groups', { name: 'kube-c1d', rules: [inbound('10.240.0.0/16', 30000, 30100)] });
+  const strategy = { type: 'Route', route: { hostname: 'api.egret.example.com' } };
+  const controlPlane = {
+    apiVersion: 'hypershift.openshift.io/v1beta1',
+    kind: 'HostedControlPlane',
+    metadata: { namespace: 'egret', name: 'egret', annotations: MANAGE },
+    spec: { platform: { type: 'IBMCloud' }, services: [{ service: 'APIServer', servicePublishingStrategy: strategy }] },
+  };
+  const published = {
+    ...service(),
+    metadata: { namespace: 'egret', name: 'kube-apiserver' },
+    spec: { type: 'NodePort', selector: { app: 'kube-apiserver' }, ports: [{ port: 2040, nodePort: 31040 }] },
+  };
+  const of = await check([worker('w1'), controlPlane, published]);
+  t.match(of('quota')[0].message, 'ask for 1 more');
+  t.match(of('node-ports'), [{ status: 'failed', message: /tcp 31040 .* HostedControlPlane egret\/egret/ }]);
 });
 
 t.test('instances are found by provider ID, label or address, and all their groups count', async (t) => {
