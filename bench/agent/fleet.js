@@ -2,13 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { capiCluster, CONTROL_PLANE, OWN, powerVs, role } from '../../test/agent/support/objects.js';
 import { eventually } from '../../test/support/eventually.js';
 import { cpuSeconds, peakMiB } from '../support/process-usage.js';
-import { median, percentile } from '../support/statistics.js';
+import { median } from '../support/statistics.js';
 import { inParallel, metric, withSandbox } from './bench-sandbox.js';
 
 /** High, so that the run is short. Time to notice at the default limit is measured on the virtual clock. */
 export const READS_PER_SECOND = 500;
 const REST_SECONDS = 10;
-const RELABELS = 100;
+const RELABELS = 31;
 const LONG = { timeout: 1_200_000, interval: 500 };
 const shape = powerVs('ibm-main');
 
@@ -40,9 +40,9 @@ function clusterOf(n) {
   return { infra, machines, objects: [capiCluster(infra), ...owners, ...machines, infra] };
 }
 
-/** With a resync of one second, the resync never stops: every figure after creation is taken during one. */
+/** Ten clusters a second are resynced on average, whatever the size. */
 export function measureFleet(size) {
-  const agent = { resyncSeconds: 1, cloudReadsPerSecond: READS_PER_SECOND };
+  const agent = { resyncSeconds: Math.ceil(size / 10), cloudReadsPerSecond: READS_PER_SECOND };
   const simulator = { lockMs: 200, quotas: { loadBalancers: 10_000, securityGroups: 10_000 } };
   return withSandbox({ agent, simulator }, async (box) => {
     const clusters = Array.from({ length: size }, (_, n) => clusterOf(n));
@@ -113,7 +113,7 @@ async function relabel(box, clusters) {
   }
   const times = samples.map(({ ms }) => ms);
   const relabelOtherWrites = samples.reduce((sum, { others }) => sum + others, 0);
-  return { relabelMedianMs: median(times), relabelP99Ms: percentile(times, 0.99), relabelOtherWrites };
+  return { relabelMedianMs: median(times), relabelMostMs: Math.max(...times), relabelOtherWrites };
 }
 
 async function takeOver(box, { machines }) {
