@@ -110,7 +110,8 @@ const RULES: RuleDefinition<CloudSubject>[] = [
       for (const { desired, observed } of deleting ? [] : loadBalancers) {
         if (!DOWN_STATES.has(observed.state)) continue;
         const onlyWarn = observed.state === 'create_pending';
-        report(desired.field, `The state of load balancer ${observed.name} is ${observed.state}`, { onlyWarn });
+        const state = observed.state === 'missing' ? 'does not exist' : `is in the state ${observed.state}`;
+        report(desired.field, `Load balancer ${observed.name} ${state}`, { onlyWarn });
       }
     }),
   },
