@@ -109,6 +109,7 @@ function unwantedMembers(
   const known = new Set(all.map(({ target }) => target));
   const remembered = new Set(input.removable.targets);
   const unknown = all.find(({ deleting, target }) => !deleting && target === undefined);
+  const lacks = input.actual.family === 'network' && desired?.candidates ? 'instance id' : 'address';
 
   return pool.members.filter((member) => {
     if (wanted.has(memberKey(member)) || (!desired && live.has(member.target))) return false;
@@ -119,7 +120,7 @@ function unwantedMembers(
     }
     // A node may lack an instance id for good, so it holds back only members that still answer.
     const mayBeItsOwn = unknown && !known.has(member.target) && !(desired?.candidates && member.health === 'faulted');
-    const why = desired?.keepsMembers ?? (mayBeItsOwn && `it may be ${unknown.name}, which has no address yet`);
+    const why = desired?.keepsMembers ?? (mayBeItsOwn && `it may be ${unknown.name}, which has no ${lacks} yet`);
     if (why) notes.push({ reason: 'MemberKept', message: `${label} stays: ${why}`, holds: true });
     return !why;
   });
