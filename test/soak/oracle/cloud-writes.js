@@ -64,10 +64,11 @@ const NEVER = {
     const members = wanted?.listeners.find(serves)?.pool.members ?? [];
     return source.machines.length > 0 && leaving.some((member) => members.includes(memberKey(member)));
   },
-  'replaces a Ready node that is eligible and within the quota': ({ leaving, pool, wanted }) => {
+  // Allowance: Nodes are read from the watch cache alone. A lag may cost a write, but must still cut no traffic.
+  'replaces a Ready node that is eligible and within the quota': ({ leaving, pool, wanted, nodesLagged }) => {
     const pools = wanted?.listeners.flatMap((it) => [it.pool, ...it.routes.map((route) => route.pool)]);
     const { ready, members, required, size } = pools?.find(({ name }) => name === pool?.name) ?? {};
-    if (!ready) return false;
+    if (!ready || nodesLagged) return false;
     const needed = new Set([...pool.members.map(memberKey).filter((key) => members.includes(key)), ...required]);
     return needed.size <= size && leaving.some((member) => ready.includes(memberKey(member)));
   },
@@ -178,7 +179,7 @@ export function checkCloudWrite(write, recorder) {
     const { endpoint } = source;
     const isEndpoint = aim.loadBalancer && isEndpointOf(source, owner.slot, aim.loadBalancer);
     return {
-      ...{ method: write.method, body: write.body, ...aim, source, owner, isEndpoint },
+      ...{ method: write.method, body: write.body, nodesLagged: write.nodesLagged, ...aim, source, owner, isEndpoint },
       history: recorder.historyOf(owner.key),
       wanted: source.loadBalancers.find(({ slot }) => slot === owner.slot),
       apiListener: isEndpoint ? aim.loadBalancer.listeners.find(({ port }) => port === endpoint.port) : undefined,

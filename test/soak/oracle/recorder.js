@@ -32,6 +32,8 @@ export class Recorder {
   twoLeaders = () => false;
   /** Whether an agent is still the leader. Where the run does not know, it may have been replaced. */
   leads = () => false;
+  /** Whether the run has held back the watch of Nodes or EndpointSlices since a time. */
+  nodesLaggedSince = () => false;
   #objects = new Map();
   #all = [];
   #histories = new Map();
@@ -164,6 +166,7 @@ export class Recorder {
       at: this.clock.now(),
       clouds: this.clouds.since(since),
       shown: new Map(shown),
+      nodesLagged: this.nodesLaggedSince(since),
       ...{ since, made, crossed, ...traffic },
     });
     return reply;

@@ -39,6 +39,8 @@ export class Agents {
   constructor(rig) {
     this.rig = rig;
     rig.recorder.twoLeaders = () => this.leading.length > 1;
+    rig.recorder.nodesLaggedSince = (time) =>
+      ['nodes', 'endpointslices'].some((it) => rig.injected.lagUntil[it] >= time);
     rig.recorder.leads = (writer) => this.leading.some(({ name }) => name === writer);
   }
 
