@@ -2,28 +2,25 @@
 // The resync reconciles every other source in turn.
 import type { Caller, Priority } from '../cloud/driver.ts';
 import { affectedSources, desiredState, isSource, SOURCE_KINDS, type Source } from '../desired/sources.ts';
-import { hasStatus } from '../kube/client.ts';
 import { watchKind } from '../kube/watch-kind.ts';
 import { WorkQueue } from '../kube/work-queue.ts';
 import { keyText, type ObjectKey } from '../model/object.ts';
 import { read } from '../model/read.ts';
 import { isDeletedForMove } from '../model/switches.ts';
 import { sourceOf, SYNC_KIND, type LoadBalancerSync } from '../model/sync.ts';
-import { messageOf } from '../model/text.ts';
 import { sleep } from '../runtime/clock.ts';
 import { driverFor } from './clouds.ts';
 import type { Dependencies } from './dependencies.ts';
 import { releaseSource } from './finalize.ts';
-import { beforeReconcile, newHistory } from './history.ts';
+import { beforeReconcile } from './history.ts';
 import { isAtRest, lastSeen, showsRequest, type LastSeen } from './last-seen.ts';
 import { refOf, Stale } from './live-source.ts';
 import { CloudMonitor } from './monitor.ts';
 import { Claims } from './observe/claims.ts';
 import { requestFor, type SyncRequest } from './request.ts';
-import { Requeue } from './requeue.ts';
 import { Resync } from './resync.ts';
 import { SyncStore } from './status/sync-store.ts';
-import { acceptOwnWrite, reconcileTracked, type Tracked } from './tracked.ts';
+import { acceptOwnWrite, newTracked, reconcileTracked, retryLater, type Tracked } from './tracked.ts';
 
 /** A reconcile mostly waits for replies. With this many workers, a few hung calls hold up nobody else. */
 const WORKERS = 24;
@@ -155,19 +152,11 @@ class Controller {
 
   /** Never rejects. Resolves to the milliseconds after which the source is due again, if it is. */
   async #handle(key: ObjectKey, resync?: Priority): Promise<number | undefined> {
-    const { cache, syncs, clock, leading } = this.#deps;
-    const kinds = [key.kind, ...(SOURCE_KINDS.get(key.kind) ?? [])];
-    if (leading.aborted || !this.#syncsListed() || !kinds.every((kind) => cache.synced(kind))) return undefined;
-    const deps = {
-      ...this.#deps,
-      log: this.#deps.log.child({ kind: key.kind, namespace: key.namespace, name: key.name }),
-    };
+    if (!this.#hasSynced(key)) return undefined;
+    const { cache, syncs, clock, log } = this.#deps;
+    const deps = { ...this.#deps, log: log.child({ kind: key.kind, namespace: key.namespace, name: key.name }) };
     const known = this.#tracked.get(keyText(key));
-    const tracked = known ?? {
-      requeue: new Requeue(clock),
-      history: newHistory(this.#began, syncs.get(key)),
-      endedAt: this.#began - 1,
-    };
+    const tracked = known ?? newTracked(clock, this.#began, syncs.get(key));
     try {
       const resource = cache.inventory.get(key);
       const source = isSource(resource) ? resource : undefined;
@@ -187,13 +176,17 @@ class Controller {
       this.#tracked.set(keyText(key), tracked);
       if (isDue || resync) await this.#reconcile(deps, request, tracked, resync);
     } catch (error) {
-      const routine = error instanceof Stale || hasStatus(error, 409) || this.#deps.leading.aborted;
-      deps.log[routine ? 'debug' : 'warn']({ error: messageOf(error) }, 'reconcile will run again');
-      if (!routine) deps.metrics.reconciles.inc({ kind: key.kind, outcome: 'error' });
       this.#tracked.set(keyText(key), tracked);
-      tracked.requeue.end({ failed: true });
+      retryLater(deps, key, tracked, error);
     }
     return tracked.requeue.delay();
+  }
+
+  /** Whether every cache that this source needs has been listed, and this process still leads. */
+  #hasSynced({ kind }: ObjectKey): boolean {
+    const { cache, leading } = this.#deps;
+    const kinds = [kind, ...(SOURCE_KINDS.get(kind) ?? [])];
+    return !leading.aborted && this.#syncsListed() && kinds.every((each) => cache.synced(each));
   }
 
   async #reconcile(deps: Dependencies, request: SyncRequest, tracked: Tracked, resync?: Priority): Promise<void> {

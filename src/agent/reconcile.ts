@@ -25,9 +25,10 @@ export async function reconcile(
   const { desired, readOnly, source } = asked;
   const paused = desired.paused && { reason: 'Paused', message: desired.paused.message };
   const released = readOnly?.reason === 'Released' ? readOnly : undefined;
+  const stopped = paused ?? released;
   if (!paused && (released ?? desired.mode === 'observe')) await releaseSource(deps, source);
-  if (!paused && !released && isDeletionBeginning(asked, before)) return beginDeletion(deps, asked, before);
-  const region = paused ?? released ?? driverFor(clouds, desired);
+  if (!stopped && isDeletionBeginning(asked, before)) return beginDeletion(deps, asked, before);
+  const region = stopped ?? driverFor(clouds, desired);
   if ('reason' in region) {
     await reportUnsynced(deps, asked, paused ?? readOnly ?? region);
     return { history: before, requeueAt: desired.paused?.until };

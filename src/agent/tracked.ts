@@ -2,13 +2,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CloudError, type Caller } from '../cloud/driver.ts';
 import { hasStatus } from '../kube/client.ts';
+import type { ObjectKey } from '../model/object.ts';
+import type { LoadBalancerSync } from '../model/sync.ts';
 import { messageOf } from '../model/text.ts';
+import type { Clock } from '../runtime/clock.ts';
 import type { Dependencies } from './dependencies.ts';
-import { beforeReconcile, type History } from './history.ts';
+import { beforeReconcile, newHistory, type History } from './history.ts';
 import { Stale } from './live-source.ts';
 import { reconcile } from './reconcile.ts';
 import { requestFor, type RequestContext, type SyncRequest } from './request.ts';
-import type { Requeue, Result } from './requeue.ts';
+import { Requeue, type Result } from './requeue.ts';
 import type { Reads } from './resync-plan.ts';
 import { reportUnsynced } from './status/write.ts';
 
@@ -23,6 +26,23 @@ export interface Tracked {
   /** Of the reconcile that is running. A resync runs outside the work queue, so the queue alone does not exclude two. */
   caller?: Caller;
   written?: Result['written'];
+}
+
+export function newTracked(clock: Clock, termBegan: number, sync: LoadBalancerSync | undefined): Tracked {
+  return { requeue: new Requeue(clock), history: newHistory(termBegan, sync), endedAt: termBegan - 1 };
+}
+
+/** Backs off after an error that is not in the source's status. Stale input and conflicts are routine. */
+export function retryLater(
+  { log, metrics, leading }: Dependencies,
+  { kind }: ObjectKey,
+  tracked: Tracked,
+  error: unknown,
+): void {
+  const routine = error instanceof Stale || hasStatus(error, 409) || leading.aborted;
+  log[routine ? 'debug' : 'warn']({ error: messageOf(error) }, 'reconcile will run again');
+  if (!routine) metrics.reconciles.inc({ kind, outcome: 'error' });
+  tracked.requeue.end({ failed: true });
 }
 
 /**

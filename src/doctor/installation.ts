@@ -6,7 +6,6 @@ import { isLeaseHeld } from '../kube/lease-holder.ts';
 import { containerSettings, type Release } from '../kube/release.ts';
 import { each, fields, integer, text, texts, type Fields } from '../model/json.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
-import type { KubeObject } from '../model/object.ts';
 import { SYNC_KIND } from '../model/sync.ts';
 import { counted } from '../model/text.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -107,7 +106,7 @@ export async function checkCertificate(
   const { namespace, fullname } = release;
   const name = certificateSecretOf(release);
   if (!name) return CERTIFICATE.unchecked("The webhook's Deployment names no Secret with a certificate");
-  const secret: KubeObject | undefined = await client.get({ apiVersion: 'v1', plural: 'secrets', namespace, name });
+  const secret = await client.get({ apiVersion: 'v1', plural: 'secrets', namespace, name });
   const chain = decode(fields(fields(secret).data)['tls.crt']);
   const [leaf] = chain;
   const host = `${fullname}-webhook.${namespace}.svc`;

@@ -4,10 +4,11 @@ import { defaultPlacement } from '../desired/default-network.ts';
 import type { Placement } from '../desired/load-balancer.ts';
 import { isOffered } from '../desired/nodes.ts';
 import { desiredState } from '../desired/sources.ts';
-import type { DesiredLoadBalancer, Installation } from '../desired/state.ts';
+import type { DesiredLoadBalancer, DesiredState, Installation } from '../desired/state.ts';
 import type { ObjectKey } from '../model/object.ts';
 import type { ClusterNode } from '../model/read.ts';
 import { isReleased } from '../model/switches.ts';
+import type { LoadBalancerSync } from '../model/sync.ts';
 
 export interface WantedLoadBalancer {
   /** Its source, in words. */
@@ -41,6 +42,15 @@ export function sourceName({ kind, namespace, name }: ObjectKey): string {
   return `${kind} ${namespace}/${name}`;
 }
 
+function wantedBy(source: string, state: DesiredState, sync: LoadBalancerSync | undefined): RegionNeeds['wanted'] {
+  const shown = sync?.status?.loadBalancers ?? [];
+  return state.loadBalancers.map((desired) => {
+    const id = sync?.spec.loadBalancers?.find(({ slot }) => slot === desired.slot)?.id ?? desired.id;
+    const seenActive = shown.some((it) => it.id === id && it.state === 'active');
+    return { source, desired, owned: state.mode === 'own', id, seenActive };
+  });
+}
+
 export function needsOf(
   { inventory, sources, syncs }: Pick<Fleet, 'inventory' | 'sources' | 'syncs'>,
   settings: Installation,
@@ -60,19 +70,13 @@ export function needsOf(
     const state = desiredState(source, { inventory, settings, now });
     if (!state || state.mode === 'none' || state.withdrawn) continue;
     const name = sourceName(source);
-    const managed = syncs.managedBy(source);
-    const region = managed.region ?? state.region;
+    const region = syncs.managedBy(source).region ?? state.region;
     if (state.cloud === 'aws') onAws.push(name);
     else if (!hasNetwork && state.loadBalancers.some((it) => it.placement.defaultSubnets)) withoutNetwork.push(name);
     else if (region) {
       const needs = regions.get(region) ?? { region, wanted: [] };
       regions.set(region, needs);
-      const shown = syncs.get(source)?.status?.loadBalancers ?? [];
-      for (const desired of state.loadBalancers) {
-        const id = managed.loadBalancers?.find(({ slot }) => slot === desired.slot)?.id ?? desired.id;
-        const seenActive = shown.some((it) => it.id === id && it.state === 'active');
-        needs.wanted.push({ source: name, desired, owned: state.mode === 'own', id, seenActive });
-      }
+      needs.wanted.push(...wantedBy(name, state, syncs.get(source)));
     }
   }
   const nodes = (inventory.ofKind('Node') as ClusterNode[]).filter(isOffered);
