@@ -39,10 +39,10 @@ const HOSTED_CLUSTER = {
   etcd: { managementType: 'Managed', managed: { storage: { type: 'PersistentVolume' } } },
   networking: {},
   services: [
-    route('APIServer', 'api'),
+    { service: 'APIServer', servicePublishingStrategy: { type: 'Route' } },
     route('Konnectivity', 'tunnel'),
     route('Ignition', 'ignition'),
-    { service: 'OAuthServer', servicePublishingStrategy: { type: 'Route' } },
+    route('OAuthServer', 'oauth'),
   ],
 };
 const SERVICE = {
@@ -52,7 +52,7 @@ const SERVICE = {
 };
 
 /** One list for each webhook that a create reaches. The first kind of a list that is served stands for the list. */
-const PROBES: [Kind, object][][] = [
+export const PROBES: [Kind, object][][] = [
   [[KINDS.Service, SERVICE]],
   [
     [KINDS.IBMVPCMachine, VPC_MACHINE],
