@@ -120,7 +120,7 @@ t.test('without credentials or a LoadBalancerSync, it claims nothing of the clou
 
 t.test('a source that the agent leaves alone says why, with its text kept on one line', async (t) => {
   const { firstBroken } = await explained([service({}, { loadBalancerClass: undefined })]);
-  t.match(firstBroken, { message: /cloud's own controller/, fix: /loadBalancerClass/ });
+  t.match(firstBroken, { message: /cloud's own controller/, fix: /loadBalancerClass.*migrate\.md/ });
   const foreign = withMetadata(elm, { annotations: { 'cluster.x-k8s.io/managed-by': 'a\u001b[2Jb' } });
   t.match(renderExplanation(await explained([foreign])), 'its manager is a\\u001b[2Jb');
 });
@@ -148,7 +148,9 @@ t.test('a HostedCluster is explained route by route, and names a Service that ha
   t.match((await explained([heron])).firstBroken.message, 'has no HostedControlPlane in namespace clusters-heron');
   const { sync, clouds } = cloudOf();
   await sync([controlPlane, heron, api, n()]);
-  t.match((await explained([heron, controlPlane, api, n()], { clouds })).firstBroken, {
+  const explanation = await explained([heron, controlPlane, api, n()], { clouds });
+  t.match(explanation.sources[0].listeners.at(-1).links[0].message, 'HostedControlPlane heron routes this host name');
+  t.match(explanation.firstBroken, {
     where: /^Port 443 for oauth.example.com/,
     message: /Service oauth-openshift has no node port yet/,
   });

@@ -69,7 +69,10 @@ export function whyLeftAlone(source: Source): Advice {
     const { serviceType, loadBalancerClass } = source;
     const fix = `create it with type LoadBalancer and spec.loadBalancerClass: ${OUR_SERVICE_CLASS}`;
     if (serviceType !== 'LoadBalancer') return alone(`its type is ${serviceType}`, fix);
-    return alone(loadBalancerClass ? `its class is ${loadBalancerClass}` : "the cloud's own controller serves it", fix);
+    if (loadBalancerClass) return alone(`its class is ${loadBalancerClass}`, fix);
+    // Creating it again would have that controller delete its load balancer.
+    const move = `to give it spec.loadBalancerClass: ${OUR_SERVICE_CLASS} and keep its load balancer, follow docs/guides/migrate.md`;
+    return alone("the cloud's own controller serves it", move);
   }
   if (source.type === 'hosted') {
     if (!source.ibmCloud) return alone('its platform is not IBMCloud');

@@ -43,7 +43,11 @@ export function walk(input: WalkInput): Walk {
   const pool = poolNamed(view.desired, poolName) ?? (asked && poolNamed(asked, key.pool));
   const path = view.path(key);
   const where = listener.field ? `${listener.field} asks for` : 'The spec implies';
-  const spec = link('spec', 'ok', `${where} this listener, to ${pool?.selects ?? 'no pool'}`);
+  // A listener's field is the API server's entry, and each route has another.
+  const asks = hostname
+    ? `${request.source.kind} ${request.source.name} routes this host name`
+    : `${where} this listener`;
+  const spec = link('spec', 'ok', `${asks}, to ${pool?.selects ?? 'no pool'}`);
   const front = [
     spec,
     loadBalancerLink(input),
