@@ -207,7 +207,7 @@ function quotaResult({ what, used, toCreate, given, assumed, flag, note }: Usage
   const left = quota - used - toCreate;
   const waiting = toCreate > 0 ? `, and sources ask for ${toCreate} more` : '';
   const usage = `${used} of ${quota} ${what} exist${waiting}`;
-  const fix = `run \`lbwarden plan\` to see orphans that can go, or ask IBM Cloud support to raise the quota and then pass ${flag}`;
+  const fix = `run \`lbwarden prune --orphans\` to see orphans that can go, or ask IBM Cloud support to raise the quota and then pass ${flag}`;
   if (left < 0 || used >= quota) return QUOTA.failed(`${usage}, so a create will be refused`, fix);
   const message = `${usage}, which leaves ${left}; ${note}`;
   return left <= quota * LOW_QUOTA_SHARE ? QUOTA.warning(message, fix) : QUOTA.passed(message);

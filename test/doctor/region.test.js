@@ -124,6 +124,7 @@ t.test('subnets', async (t) => {
   for (const subnets of [['typo'], ['sandbox-subnet-1', 'far']]) {
     t.match(await subnetsOf([], { subnets }), [{ status: 'failed', message: 'agent.ibm.subnets matches no VPC' }]);
   }
+  t.match(await subnetsOf([], { subnets: ['sandbox-subnet-1', 'typo'] }), [{ message: 'no subnet "typo"' }]);
   t.match(await subnetsOf([], { resourceGroup: 'typo' }), [{ status: 'failed', message: 'no resource group "typo"' }]);
   t.match(await subnetsOf([service({ 'vpc-subnets': 'far' })]), [{ status: 'failed', message: 'Service shop/web' }]);
   const owned = vpc.cluster('fleet', 'elm', [vpc.entry('elm', [6443], { securityGroups: [{ name: 'typo' }] })], OWN);

@@ -122,7 +122,10 @@ function vpcWith(all: WireSubnet[], subnets: Reference[]): string {
   const vpcs = subnets.map((reference) => all.filter((it) => isMeant(it, reference)).map(({ vpc }) => vpc.id));
   const [id, ...others] = new Set(vpcs[0]?.filter((vpc) => vpcs.every((ids) => ids.includes(vpc))));
   if (id && others.length === 0) return id;
-  const problem = subnets.length === 0 ? 'is empty' : `matches ${id ? 'more than one VPC' : 'no VPC of this region'}`;
+  const missing = subnets.find((_, index) => vpcs[index]?.length === 0);
+  const cause = missing ? `, as there is no subnet ${JSON.stringify(missing.id ?? missing.name)}` : '';
+  const problem =
+    subnets.length === 0 ? 'is empty' : `matches ${id ? 'more than one VPC' : `no VPC of this region${cause}`}`;
   throw new NotFound(`The chart's agent.ibm.subnets ${problem}; list the ids of subnets in the installation's VPC`);
 }
 
