@@ -39,7 +39,11 @@ export async function migrationSuite(w) {
     if (newName) return cloud.write('PATCH', `/load_balancers/${id}`, { name: newName });
     const outputs = [];
     for (const line of block.match(/^lbwarden .*/gm) ?? []) {
-      const { ok, stdout, stderr } = await w.lbwarden([...filled(line).split(' ').slice(1), '-n', namespace]);
+      const { ok, stdout, stderr } = await w.lbwarden([
+        ...filled(line).replace(/ &&$/, '').split(' ').slice(1),
+        '-n',
+        namespace,
+      ]);
       if (!ok) throw new Error(stdout + stderr);
       outputs.push(stdout);
     }
