@@ -1,4 +1,5 @@
 // The conditions Ready, Serving and Synced. Pure.
+import { isCloudHostname } from '../../model/hostname.ts';
 import type { Condition, ConditionState, Reason } from '../../model/sync.ts';
 import { counted } from '../../model/text.ts';
 import { isBusy, isRoutineLock, MISSING, pathText, stateOf } from '../plan/traffic.ts';
@@ -87,6 +88,10 @@ export function servingState(
     const isTeardown = source.deleting || desired.parentDeleting === true;
     return isFalse({ reason: isTeardown ? DELETING.reason : down[0].reason, message: messages.join('. ') });
   }
+  // The other load balancers may serve, and the lost one may have left the spec, but clients still dial its host name.
+  const host = desired.mode === 'own' ? desired.endpoint?.published : undefined;
+  if (host && isCloudHostname(host) && !plans.some(({ actual }) => actual?.hostname === host))
+    return isFalse({ reason: 'NotActive', message: `The load balancer of the endpoint ${host} no longer exists` });
   if (broken[0] && !staysServing) return isFalse(broken[0]);
   if (!plans.some((it) => it.desired))
     return isFalse({ reason: 'NotActive', message: 'The spec lists no load balancer' });

@@ -190,6 +190,15 @@ export const TRAFFIC = {
     );
   },
 
+  async "Serving stays false when the endpoint's load balancer is lost and then leaves the spec"(world) {
+    const entries = [vpc.entry('c-a', [6443]), vpc.entry('c-b', [6443], { public: false })];
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', entries, OWN), [CONTROL_PLANE]);
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-a').id}`);
+    await world.api.patch(infra, vpc.withEntries(entries.slice(1)));
+    await settled(world);
+    assert.equal(condition(world, infra, 'Serving').status, 'False');
+  },
+
   async 'Serving turns false and names the port when every member of the API pool is faulted'(world) {
     const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN), [
       CONTROL_PLANE,

@@ -121,7 +121,7 @@ function sourceDifferences(source, cloud, recorder) {
 }
 
 export function servingDifferences(source, recorder) {
-  const down = routesNotServing(source, recorder);
+  const down = [...(isLost(source, recorder.cloud()) ? ['the endpoint'] : []), ...routesNotServing(source, recorder)];
   const { status, message } = conditionOf(source, 'Serving') ?? {};
   return unless(
     status === (down.length === 0 ? 'True' : 'False'),
