@@ -19,7 +19,8 @@ const providerID = 'not-a-provider-id';
  * it has the fields of all, as the API server drops those that it does not know.
  */
 const VPC_MACHINE = { providerID, zone: 'us-south-1', image: { name: NAME } };
-const POWERVS_MACHINE = { providerID, serviceInstanceID: '', network: { name: NAME } };
+const BY_NAME = { name: NAME, type: 'Reference', reference: { name: NAME } };
+const POWERVS_MACHINE = { providerID, serviceInstanceID: '', network: BY_NAME, image: BY_NAME };
 const AWS_MACHINE = { providerID, instanceType: 'm5.large' };
 const { group } = KINDS.IBMVPCMachine;
 const MACHINE = {
