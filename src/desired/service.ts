@@ -4,12 +4,16 @@ import { OUR_FINALIZER } from '../model/names.ts';
 import type { ObjectKey } from '../model/object.ts';
 import { serviceStatus } from '../model/publish.ts';
 import type { Resource, Service } from '../model/read.ts';
+import { commaList, parsePortRange, type ServiceOptions } from '../model/service-options.ts';
 import type { ServicePort } from '../model/service.ts';
 import { retainsLoadBalancers } from '../model/switches.ts';
 import { defaultNetworkErrors, defaultPlacement, enforcedRanges, generatedName, ONLY_SLOT } from './default-network.ts';
 import type { Monitor, Protocol } from './load-balancer.ts';
 import { nodeBackends } from './nodes.ts';
 import type { DesiredContext, DesiredListener, DesiredPool, DesiredState, SourceType } from './state.ts';
+
+/** A port range can span every port, so only this many of the ports that ranges add are listed. */
+const MOST_RANGE_PORTS = 1000;
 
 export const service: SourceType<Service> = {
   kinds: { Service: ['Node', 'EndpointSlice'] },
@@ -69,7 +73,7 @@ function desiredState(source: Service, context: DesiredContext): DesiredState | 
         family,
         public: options.public,
         placement,
-        listeners: ports.map(listenerOf),
+        listeners: owned ? ports.map(listenerOf) : withPortRanges(ports.map(listenerOf), options),
         pools: context.withoutBackends ? [] : ports.map(poolOf),
         // IBM's controller never passes a Service's source ranges on to the cloud.
         sourceRanges: enforcedRanges(source.ours ? source.sourceRanges : [], placement),
@@ -84,6 +88,19 @@ function desiredState(source: Service, context: DesiredContext): DesiredState | 
     retain: retainsLoadBalancers(source),
     dependsOn: [],
   };
+}
+
+/** With `vpc-port-range`, IBM's controller has a public network load balancer listen from a port up to the range's end. */
+function withPortRanges(listeners: DesiredListener[], options: ServiceOptions): DesiredListener[] {
+  const given = options.given['vpc-port-range'];
+  if (!given || !options.nlb || !options.public) return listeners;
+  const ends = new Map(commaList(given).map(parsePortRange));
+  let left = MOST_RANGE_PORTS;
+  return listeners.flatMap((listener) => {
+    const more = Math.min(Math.max((ends.get(listener.port) ?? 0) - listener.port, 0) || 0, left);
+    left -= more;
+    return Array.from({ length: more + 1 }, (_, offset) => ({ ...listener, port: listener.port + offset }));
+  });
 }
 
 function protocolOf({ protocol }: ServicePort): Protocol {

@@ -1,5 +1,6 @@
 // A Service's IBM annotations, as effective values. A number that cannot be read is NaN: the rules report it.
 import { DEFAULT_MONITOR } from './ibm-entry.ts';
+import type { Range } from './limits.ts';
 import { IBM_SERVICE_PREFIX } from './names.ts';
 import type { Labels } from './object.ts';
 
@@ -56,6 +57,12 @@ export function wholeNumber(value: string | undefined): number | undefined {
 export function subnetForm(subnet: string): 'cidr' | 'id' | 'name' {
   if (subnet.includes('/')) return 'cidr';
   return /^(\w{4}[-_])?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(subnet) ? 'id' : 'name';
+}
+
+/** NaN for a bound that cannot be read. */
+export function parsePortRange(text: string): Range {
+  const [, min, max] = /^(\d{1,5})-(\d{1,5})$/.exec(text) ?? [];
+  return [Number(min), Number(max)];
 }
 
 function readNodeSelector(selector = ''): ServiceOptions['nodeSelector'] {

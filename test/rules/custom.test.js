@@ -47,6 +47,29 @@ t.test('what nobody builds is not checked, and a Template only warns', async (t)
   t.same(results(policy, { object: make.template(make.union([make.lb('a')])) }), ['warning']);
 });
 
+t.test('what a reference does not say is not evaluated, and so never denied', async (t) => {
+  const object = make.flat([{ id: 'r006-existing' }]);
+  t.same(results(policyWith('!loadBalancer.public'), { object }), ['unevaluated']);
+  t.same(results(policyWith("!('0.0.0.0/0' in listener.sourceRanges)"), { object }), ['unevaluated']);
+  t.same(
+    results(policyWith('listener.port != 6443 || !listener.api', { for: 'listener' }), {
+      object,
+      given: [make.cluster('IBMPowerVSCluster')],
+    }),
+    ['error'],
+  );
+});
+
+t.test("a port range of IBM's controller hides no port", async (t) => {
+  const ibm = 'service.kubernetes.io/ibm-load-balancer-cloud-provider-';
+  const ranged = (range) =>
+    service([20], { annotations: { [`${ibm}enable-features`]: 'nlb', [`${ibm}vpc-port-range`]: range } });
+  const found = ['20-30', '20-65535', '20-21', '20-x'].map((range) =>
+    results(policyWith(NO_SSH), { object: ranged(range) }),
+  );
+  t.same(found, [['error'], ['error'], [], []]);
+});
+
 t.test('the variables', async (t) => {
   const selector = { matchLabels: { role: 'bootstrap' } };
   const metadata = { labels: { team: 'a', constructor: 'b' }, annotations: { 'example.com/owner': 'me' } };

@@ -28,6 +28,11 @@ const NO_SETTINGS = new UnknownValue(
   'name the subnets in the object, or audit the live cluster',
 );
 
+const ONLY_REFERENCED = new UnknownValue(
+  'it reads a setting of an existing load balancer, to which the spec only refers',
+  'check that load balancer with `lbwarden exposure --cloud`',
+);
+
 export const NO_CLUSTER = new UnknownValue(
   'it fails on the default API port, and the Cluster, which may name another, is not known',
   'create the Cluster first, or include it in the audit',
@@ -69,6 +74,7 @@ export function inputsOf(target: ScopeTarget): RuleInputs | undefined {
     assumesApiPort: !!state.assumesApiPort,
     backendsRead,
   };
+  markReferenced(state, loadBalancers);
   if (!settings) markDefaultSubnets(state, loadBalancers);
   if (context.offline) markPlaceholders(inputs, target);
   return inputs;
@@ -105,6 +111,17 @@ function backendsOf({ resource, context }: ScopeTarget, exposed: ExposedLoadBala
     return value;
   };
   return exposureOf(state).map(({ listeners }) => listeners.map(({ backends }) => backends.map(valueOf)));
+}
+
+/** A reference reads as public and open unless it says otherwise, but what it refers to may be neither. */
+function markReferenced(state: DesiredState, loadBalancers: LoadBalancerValue[]): void {
+  for (const [index, value] of loadBalancers.entries()) {
+    const desired = state.loadBalancers[index];
+    if (!desired?.reference || desired.onePool) continue;
+    if (desired.public) markUnknown(value, 'public', ONLY_REFERENCED);
+    for (const field of ['subnets', 'securityGroups'] as const) markUnknown(value, field, ONLY_REFERENCED);
+    for (const listener of value.knownListeners) markUnknown(listener, 'sourceRanges', ONLY_REFERENCED);
+  }
 }
 
 function markDefaultSubnets(state: DesiredState, loadBalancers: LoadBalancerValue[]): void {

@@ -1,8 +1,7 @@
 import type { Service } from '../../model/read.ts';
-import { commaList } from '../../model/service-options.ts';
+import { commaList, parsePortRange } from '../../model/service-options.ts';
 import type { Report } from '../rule.ts';
 import { FEATURES_FIELD, isServed, optionField, type ServiceRule } from './scope.ts';
-import { parsePortRange } from './values.ts';
 
 type Conflict = [holds: boolean, key: string, message: string, fix: string];
 

@@ -1,7 +1,7 @@
 // Every IBM Service annotation, and what its value has to be.
 import { IBM_SERVICE_PREFIX } from '../../model/names.ts';
 import { isLabelKey, isLabelValue } from '../../model/selector.ts';
-import { commaList, wholeNumber, type ServiceOptions } from '../../model/service-options.ts';
+import { commaList, parsePortRange, wholeNumber, type ServiceOptions } from '../../model/service-options.ts';
 import { inRange, isUrlPath, MONITOR_RANGES, PORTS, rangeText, type Range } from '../../model/limits.ts';
 
 interface Expectation {
@@ -25,12 +25,6 @@ function length(range: Range): Expectation {
 
 function listOf(holds: (item: string) => boolean, wanted: string): Expectation {
   return { holds: (value) => commaList(value).length > 0 && commaList(value).every(holds), wanted };
-}
-
-/** NaN for a bound that cannot be read. */
-export function parsePortRange(text: string): Range {
-  const [, min, max] = /^(\d{1,5})-(\d{1,5})$/.exec(text) ?? [];
-  return [Number(min), Number(max)];
 }
 
 function isPortRange(text: string): boolean {
