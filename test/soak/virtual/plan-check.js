@@ -17,10 +17,10 @@ function without(from, others) {
  * assumes that health stays as it is and that new members turn healthy. Where the first comes false, because the plan
  * opens a path or changes a health check, only its first change counts. Where the second does, only its first stage.
  */
-function loadBalancerDifferences({ name, changes }, made, clouds) {
+function loadBalancerDifferences({ id, name, changes }, made, clouds) {
   const allHealthyIn = ({ load_balancers: all }) =>
     all
-      .filter((it) => it.name === name)
+      .filter((it) => (id ? it.id === id : it.name === name))
       .every(({ pools }) => pools.every(({ members }) => members.every(({ health }) => health === 'ok')));
   // The API server chooses the node ports that are new, and the agent goes on with other changes until it has.
   const hasNewPorts = changes.some(({ description }) => description.includes('<new>'));
