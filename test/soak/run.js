@@ -12,7 +12,7 @@ const count = wholeNumber(0, 1e9);
 const { seeds, first, seconds, replay } = new Command('soak')
   .option('--seeds <n>', 'how many seeds to run on the virtual clock', count, 1000)
   .option('--first <seed>', 'the first of them, which also seeds the run on real processes', count, 1)
-  .option('--seconds <n>', 'how long to takeSteps real processes; 0 leaves that part out', count, 600)
+  .option('--seconds <n>', 'how long to run on real processes; 0 leaves that part out', count, 600)
   .option('--replay <seed>', 'run one seed alone, or the scripted case whose name has this text, and print its steps')
   .parse()
   .opts();
