@@ -1,4 +1,4 @@
-import type { KubeClient, Ref } from '../kube/client.ts';
+import { hasStatus, type KubeClient, type Ref } from '../kube/client.ts';
 import type { ApiKind } from '../kube/discovery.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -81,8 +81,13 @@ export class Registration {
       if (operations.length === 0) return;
       // The paths hold indices, which are right only for the version that was read.
       const precondition = { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion };
-      await this.client.patch(ref, [precondition, ...operations], { signal });
-      this.log.info({ resource: ref.plural, name: ref.name }, message);
+      try {
+        await this.client.patch(ref, [precondition, ...operations], { signal });
+        this.log.info({ resource: ref.plural, name: ref.name }, message);
+      } catch (error) {
+        // It was deleted after it was read. The watch reports its return.
+        if (!hasStatus(error, 404)) throw error;
+      }
     });
     await Promise.all(patches);
   }
