@@ -44,6 +44,16 @@ t.test('a load balancer is created only once the finalizer has stood for a secon
   });
 });
 
+t.test('the write that publishes the endpoint is the last one to the cluster', async (t) => {
+  const [s, infra] = [stepper(), cluster()];
+  await s.api.create(infra);
+  while (!s.get(infra).spec.controlPlaneEndpoint) await s.step(infra);
+  const { metadata, status } = s.get(infra);
+  await s.settle(infra);
+  t.equal(s.get(infra).metadata.resourceVersion, metadata.resourceVersion);
+  t.equal(status.v1beta2.conditions[0].observedGeneration, metadata.generation);
+});
+
 t.test('a plan is made on the machines that the API server has, and on no source that it has changed', async (t) => {
   const infra = cluster();
   const s = await synced(infra, controlPlane(infra, 1), controlPlane(infra, 2));

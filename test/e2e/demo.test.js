@@ -9,7 +9,7 @@ const demo = (...args) => attempt(process.execPath, ['--import=tsx', 'scripts/de
 // Upstream's schemas also check the examples.
 const crds = upstreamCrds('ibm-main', 'cluster-api', 'hypershift')?.map((folder) => `--crds=${folder}`) ?? [];
 
-t.match(await demo(...crds), { ok: true, stdout: /Every step went as told/ }, 'the demo plays to its end');
+t.match(await demo(...crds), { ok: true, stdout: /Every step gave the expected result/ }, 'the demo plays to its end');
 t.match(
   await demo('--set=warnOnly=true'),
   { ok: false, stderr: /The demo failed: expected a failure/ },

@@ -54,23 +54,7 @@ export function sourcePatch(
   { plans, ready, now }: { plans: LoadBalancerPlan[]; ready: ConditionState; now: number },
 ): SourcePatch {
   const { source, mode, desired } = request;
-  const type = typeOf(source);
-  const { standard, legacy } = type.conditionLists(source);
-  const generation = source.generation > 0 ? { observedGeneration: source.generation } : {};
-  const asStandard = (name: string) => (before?: Condition) => ({
-    ...toCondition(name, ready, before, now),
-    ...generation,
-  });
-  const severity = ready.status === 'True' ? {} : { severity: ready.reason === 'Creating' ? 'Info' : 'Error' };
-  const asLegacy = (before?: Condition): object => ({ ...toCondition('Ready', ready, before, now), ...severity });
-  // Cluster API mirrors `Ready`, and has no other way to learn of a failure.
-  const ownsCluster = mode === 'own' && desired.endpoint?.publish === true;
-  const types = ownsCluster ? [OUR_CONDITION, 'Ready'] : [OUR_CONDITION];
-  const conditions = merged(
-    listPatch(live, standard, new Map(types.map((name) => [name, asStandard(name)]))),
-    listPatch(live, legacy, new Map(ownsCluster ? [['Ready', asLegacy]] : [])),
-  );
-  if (mode !== 'own') return { status: conditions };
+  if (mode !== 'own') return { status: conditionsPatch(request, live, { ready, now, generation: source.generation }) };
 
   const { endpoint } = desired;
   const wanted = plans.filter((it) => it.desired);
@@ -81,10 +65,37 @@ export function sourcePatch(
   const isReady = ready.status === 'True';
   // Cluster API reads the endpoint the moment that it sees the ready flag, and never again.
   const publishes = isReady && host && endpoint?.publish && !endpoint.published;
+  // Writing the endpoint raises the generation. Counting that here spares a second status write, which would wake machines.
+  const generation = source.generation + (publishes ? 1 : 0);
   return {
     spec: publishes ? { controlPlaneEndpoint: { host, port: endpoint.port } } : undefined,
-    status: merged(type.ownedStatus(source, all, isReady), fields(conditions)),
+    status: merged(
+      typeOf(source).ownedStatus(source, all, isReady),
+      fields(conditionsPatch(request, live, { ready, now, generation })),
+    ),
   };
+}
+
+function conditionsPatch(
+  { source, mode, desired }: SyncRequest,
+  live: KubeObject,
+  { ready, now, generation }: { ready: ConditionState; now: number; generation: number },
+): object {
+  const { standard, legacy } = typeOf(source).conditionLists(source);
+  const observed = generation > 0 ? { observedGeneration: generation } : {};
+  const asStandard = (name: string) => (before?: Condition) => ({
+    ...toCondition(name, ready, before, now),
+    ...observed,
+  });
+  const severity = ready.status === 'True' ? {} : { severity: ready.reason === 'Creating' ? 'Info' : 'Error' };
+  const asLegacy = (before?: Condition): object => ({ ...toCondition('Ready', ready, before, now), ...severity });
+  // Cluster API mirrors `Ready`, and has no other way to learn of a failure.
+  const ownsCluster = mode === 'own' && desired.endpoint?.publish === true;
+  const types = ownsCluster ? [OUR_CONDITION, 'Ready'] : [OUR_CONDITION];
+  return merged(
+    listPatch(live, standard, new Map(types.map((name) => [name, asStandard(name)]))),
+    listPatch(live, legacy, new Map(ownsCluster ? [['Ready', asLegacy]] : [])),
+  );
 }
 
 function published(
