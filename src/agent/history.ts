@@ -99,14 +99,16 @@ export function lockNotBefore(history: History, { desired }: SyncRequest, plan: 
 /** Notes what a reconcile found and did in the cloud. */
 export function afterApply(
   history: History,
-  { observed, plan }: { observed: Observed; plan: Plan },
+  { request, observed, plan }: { request: SyncRequest; observed: Observed; plan: Plan },
   results: ChangeResult[],
   now: number,
 ): History {
   const deleted = results.filter(
     ({ change, error }) => change.action === 'delete-leftover' && (!error || error.kind === 'refused'),
   );
-  const searched = observed.leftovers ? deleted.length === plan.leftovers.length : history.searched;
+  // No leftover is deleted while the spec is invalid, so one that was found then must be searched for again.
+  const postponed = !request.deleting && request.desired.errors.length > 0 && (observed.leftovers?.length ?? 0) > 0;
+  const searched = observed.leftovers ? !postponed && deleted.length === plan.leftovers.length : history.searched;
   const locked = results.some(({ change, error }) => locks(change) && !error);
   const createHung =
     now - (history.reconcileBeganAt ?? now) > HUNG_AFTER_MS &&

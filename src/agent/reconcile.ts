@@ -47,7 +47,7 @@ export async function reconcile(
 
   const now = clock.now();
   const failures = nextFailures(before.failures, plan.loadBalancers, applied.results, now);
-  const history = { ...afterApply(before, { observed, plan }, applied.results, now), failures };
+  const history = { ...afterApply(before, { request, observed, plan }, applied.results, now), failures };
   const status = buildStatus({ request, plan, ...applied, history, stored: syncs.get(source)?.status, now });
   const written = await writeStatus(deps, request, status, applied.live);
 

@@ -5,7 +5,7 @@ import { hostedControlPlane, publishedServices } from '../model/hosted.js';
 import { hasFinalizer, HOSTED_CLUSTER, RETAIN } from '../model/objects.js';
 import { createService } from '../steps/services.js';
 import { refTo } from '../virtual/api-server.js';
-import { annotate, cluster, condition, find, NAMESPACE, settled, sourceFor } from './script.js';
+import { annotate, cluster, condition, find, NAMESPACE, settled, sourceFor, until } from './script.js';
 
 const SLOW_DELETE_MS = 500;
 
@@ -52,6 +52,22 @@ export const LOSSES = {
     }
     await settled(world);
     assert.deepEqual(world.recorder.cloud().load_balancers, []);
+  },
+
+  async 'a security group that is left over while the spec is invalid goes once the spec is corrected'(world) {
+    const [kept, removed] = [vpc.entry('c-a', [6443]), vpc.entry('c-b', [6443])];
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [kept, removed], OWN));
+    const setEntries = (loadBalancers) => world.api.patch(infra, { spec: { network: { loadBalancers } } });
+    const groups = () => world.recorder.cloud().security_groups.length;
+    const before = groups();
+    await setEntries([kept]);
+    await until(world, () => find(world, 'c-b').provisioning_status === 'delete_pending');
+    await setEntries([vpc.entry('c-a', [8443])]);
+    await settled(world);
+    assert.equal(groups(), before, 'A group was deleted for an invalid spec');
+    await setEntries([kept]);
+    await settled(world);
+    assert.equal(groups(), before - 1);
   },
 
   async 'with a mistyped installation, a deleted Service keeps its finalizer and says why'(world, _, agents) {

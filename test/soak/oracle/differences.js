@@ -76,7 +76,11 @@ function sourceDifferences(source, cloud, recorder) {
   const ours = cloud.load_balancers.filter(({ id }) => recorder.owners.get(id)?.key === key);
   const slotOf = ({ id }) => recorder.owners.get(id).slot;
   const condition = (type) => conditionOf(source, type);
-  if (isLost(source, cloud) && loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot)))
+  const isUnproven = ours.some((it) => it.hostname === source.endpoint?.host && isNameless(it, recorder));
+  if (
+    (isLost(source, cloud) || isUnproven) &&
+    loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot))
+  )
     return unless(condition('Ready')?.status === 'False' && !isReady(object), 'its loss is not reported');
 
   const parts = loadBalancers.flatMap((wanted) => {
