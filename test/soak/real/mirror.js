@@ -1,5 +1,5 @@
 // Tells the recorder what the real API server holds.
-import { keyOf } from '../model/objects.js';
+import { hasFinalizer, isMachine, keyOf } from '../model/objects.js';
 
 const KINDS = {
   v1: ['namespaces', 'nodes', 'services'],
@@ -29,6 +29,14 @@ export function mirror(api, recorder) {
       plurals.map((plural) => list(apiVersion, plural)),
     );
     const found = new Map((await Promise.all(lists)).flat().map((object) => [keyOf(object), object]));
+    // A namespace can be emptied between two lists. Its machines may have gone before their cluster, and whatever had
+    // our finalizer was marked for deletion first.
+    const gone = recorder.objects().filter((object) => !found.has(keyOf(object)));
+    for (const machine of gone.filter(isMachine)) recorder.stored(keyOf(machine), undefined);
+    for (const object of gone.filter(hasFinalizer)) {
+      const metadata = { deletionTimestamp: new Date().toISOString(), ...object.metadata };
+      recorder.stored(keyOf(object), { ...object, metadata });
+    }
     for (const key of new Set([...recorder.objects().map(keyOf), ...found.keys()]))
       recorder.stored(key, found.get(key));
     recorder.review(began);
