@@ -5,7 +5,7 @@ import { FAR_SUBNET } from '../model/network.js';
 import { addressOf, GROUPS, SUBNETS } from '../model/objects.js';
 import { addNode } from '../steps/nodes.js';
 import { claimAsRival, createRival, RIVAL_ADDRESS, SECOND_NAMESPACE } from '../steps/second-namespace.js';
-import { createService, servicePort } from '../steps/services.js';
+import { createService } from '../steps/services.js';
 import {
   addMachine,
   annotate,
@@ -15,6 +15,7 @@ import {
   find,
   LOCK_MS,
   NAMESPACE,
+  ports,
   routesOf,
   settled,
   sourceFor,
@@ -23,7 +24,6 @@ import {
 } from './script.js';
 
 const ranges = (count) => Array.from({ length: count }, (_, index) => `100.${64 + (index >> 8)}.${index % 256}.0/24`);
-const ports = (count) => Array.from({ length: count }, (_, index) => servicePort(8001 + index));
 const refusedCalls = ({ recorder }) => recorder.simulator.requests().filter(({ status }) => status === 400).length;
 const statusText = (world, object) => JSON.stringify(sourceFor(world, object).sync.status);
 

@@ -4,6 +4,7 @@ import { capiCluster, powerVs, vpc } from '../../agent/support/objects.js';
 import { playControllers } from '../controllers.js';
 import { conditionOf, keyOf, TRUE_ADDRESS } from '../model/objects.js';
 import { routeText } from '../oracle/traffic.js';
+import { servicePort } from '../steps/services.js';
 
 export const NAMESPACE = 'soak-1';
 export const LOCK_MS = 60_000;
@@ -11,6 +12,7 @@ export const LOCK_MS = 60_000;
 export const AMPLE_MS = 900_000;
 
 export const find = ({ recorder }, name) => recorder.cloud().load_balancers.find((it) => it.name.includes(name));
+export const ports = (count) => Array.from({ length: count }, (_, index) => servicePort(8001 + index));
 export const byName = (items, name) => items.find((it) => it.name === name);
 export const routesOf = (world, name) => world.recorder.simulator.traffic(find(world, name).id);
 export const targetsOf = (world, name) => routesOf(world, name)[0].members.map(({ target }) => target);

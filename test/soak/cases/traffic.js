@@ -5,7 +5,7 @@ import { hostedControlPlane, publishedServices } from '../model/hosted.js';
 import { instanceOf } from '../model/nodes.js';
 import { addressOf, CHECK_PORT, CHECK_PROTOCOL, EXCLUDED, GROUPS } from '../model/objects.js';
 import { addNode, addNodes, nodesOf, placePods, setReady } from '../steps/nodes.js';
-import { createService, servicePort } from '../steps/services.js';
+import { createService } from '../steps/services.js';
 import {
   addMachine,
   annotate,
@@ -16,14 +16,13 @@ import {
   find,
   LOCK_MS,
   NAMESPACE,
+  ports,
   routesOf,
   settled,
   sourceFor,
   targetsOf,
   until,
 } from './script.js';
-
-const ports = (count) => Array.from({ length: count }, (_, index) => servicePort(8001 + index));
 
 /** A Service that serves, on this many Nodes in all. A Local one has its pod on the first. */
 async function service(world, nodes, options) {
