@@ -23,6 +23,8 @@ export function ownedBySlot(
   // A mark is a security group, which somebody may also have attached to a load balancer of their own.
   const isUnclaimed = (it: LoadBalancerInfo): boolean =>
     !hasOtherMark(it, markPrefix) && claims.rank(it, source) === 'first';
+  const isPublished = (it: LoadBalancerInfo): boolean =>
+    it.hostname === (desired.hostname ?? desired.endpoint?.published) && !hasOtherMark(it, markPrefix);
   const owned = new Map<string, LoadBalancerInfo>();
   for (const slot of slots) {
     const mark = markOf(markPrefix, slot);
@@ -32,13 +34,14 @@ export function ownedBySlot(
     const unclaimed = id === undefined ? marked.filter(isUnclaimed) : [];
     const found =
       marked.find((it) => it.id === id) ??
-      marked.find(
-        (it) => it.hostname === (desired.hostname ?? desired.endpoint?.published) && !hasOtherMark(it, markPrefix),
-      ) ??
+      marked.find(isPublished) ??
       marked.find((it) => it.name === name && claims.rank(it, source) !== 'second') ??
       (unclaimed.length === 1 ? unclaimed[0] : undefined);
     if (found) owned.set(slot, found);
   }
+  // The published host name proves one whose slot is no longer known. Its mark then stands for the slot.
+  const published = candidates.find((it) => isPublished(it) && ![...owned.values()].some(({ id }) => id === it.id));
+  if (published?.marks[0]) owned.set(published.marks[0], published);
   return owned;
 }
 

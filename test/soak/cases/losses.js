@@ -70,6 +70,20 @@ export const LOSSES = {
     assert.equal(groups(), before - 1);
   },
 
+  async 'an endpoint that was renamed, left the spec and lost its LoadBalancerSync is still known'(world, _, agents) {
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [vpc.entry('c-a', [6443])], OWN));
+    world.recorder.write('hand', 'PATCH', `/load_balancers/${find(world, 'c-a').id}`, { name: 'renamed' });
+    agents.stop();
+    await world.api.patch(infra, { spec: { network: { loadBalancers: [vpc.entry('c-b', [6443])] } } });
+    await world.api.delete(sourceFor(world, infra).sync);
+    agents.start();
+    await settled(world);
+    assert.ok(find(world, 'renamed') && find(world, 'c-b'), condition(world, infra, 'Ready').message);
+    await world.api.delete(infra);
+    await settled(world);
+    assert.deepEqual(world.recorder.cloud().load_balancers, []);
+  },
+
   async 'with a mistyped installation, a deleted Service keeps its finalizer and says why'(world, _, agents) {
     const web = await createService(world, NAMESPACE, { name: 'web' });
     await settled(world);

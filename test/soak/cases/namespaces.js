@@ -33,19 +33,29 @@ async function assertMembersSync(world, name) {
   await until(world, () => targetsOf(world, name).includes(address), LOCK_MS);
 }
 
-function greedyServices(world, count, spec) {
+function greedyServices(world, count, spec, namespaces = [SECOND_NAMESPACE]) {
   return Promise.all(
     Array.from({ length: count }, (_, index) =>
-      createService(world, SECOND_NAMESPACE, { name: `greedy-${index}`, ...spec }),
+      createService(world, namespaces[index % namespaces.length], { name: `greedy-${index}`, ...spec }),
     ),
   );
 }
 
-/** A Service of the first namespace has to get its load balancer while the agent is busy with the second. */
-async function assertCreatedPromptly(world, ms = 10_000) {
+/** New Services have to get their load balancers while the agent is busy with the greedy ones. */
+async function assertCreatedPromptly(world, { ms = 10_000, count = 1 } = {}) {
   await world.sleep(3000);
-  await createService(world, NAMESPACE, { name: 'web' });
-  await until(world, () => find(world, 'web'), ms);
+  const names = Array.from({ length: count }, (_, index) => `web-${index}`);
+  for (const name of names) await createService(world, NAMESPACE, { name });
+  await until(world, () => names.every((name) => find(world, name)), ms);
+}
+
+/** Gives each of `count` Services so many rules to write, on a slow cloud. */
+async function keepWorkersBusy(world, injected, { count, rules, namespaces }) {
+  const greedy = await greedyServices(world, count, {}, namespaces);
+  await settled(world, 5 * LOCK_MS);
+  injected.cloudLatencyMs = 1500;
+  for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(rules) } });
+  return greedy;
 }
 
 export const NAMESPACES = {
@@ -143,17 +153,32 @@ export const NAMESPACES = {
     await until(world, () => targetsOf(world, 'c-lb').includes(address), LOCK_MS);
   },
 
-  async '100 ports with 20,000 source ranges are refused with no write, and the status names the limit'(world) {
+  async 'more inbound rules than the limit are refused with no write, and the status names the limit'(world) {
     const writes = countWrites(world);
-    const huge = await createService(world, SECOND_NAMESPACE, {
-      name: 'huge',
-      ports: ports(100),
-      loadBalancerSourceRanges: ranges(20_000),
-    });
-    await world.sleep(LOCK_MS);
-    assert.equal(writes(), 0);
-    assert.match(condition(world, huge, 'Synced').message, /1,?000/);
-    await world.api.delete(huge);
+    // Just past the limit first: without it, the larger one would exhaust the memory before any assertion.
+    for (const [portCount, rangeCount] of [
+      [2, 501],
+      [100, 20_000],
+    ]) {
+      const spec = { name: 'huge', ports: ports(portCount), loadBalancerSourceRanges: ranges(rangeCount) };
+      const huge = await createService(world, SECOND_NAMESPACE, spec);
+      await world.sleep(10_000);
+      assert.equal(writes(), 0, 'The agent wrote to the cloud');
+      assert.match(condition(world, huge, 'Synced').message, /1,?000/);
+      await world.api.delete(huge);
+      await world.sleep(LOCK_MS);
+    }
+  },
+
+  async 'rule writes stop at the first refusal'(world) {
+    world.recorder.simulator.configure({ quotas: { securityGroupRules: 25 } });
+    const web = await createService(world, NAMESPACE, { name: 'web', loadBalancerSourceRanges: ranges(5) });
+    await settled(world);
+    await world.api.patch(web, { spec: { loadBalancerSourceRanges: ranges(100) } });
+    await until(world, () => refusedCalls(world) > 0);
+    await world.sleep(1000);
+    assert.ok(refusedCalls(world) <= 3, `${refusedCalls(world)} calls were refused within a second`);
+    await world.api.delete(web);
   },
 
   async '16 Services with 1,000 source ranges delay no other namespace, and stop at the first refusal'(world) {
@@ -166,11 +191,22 @@ export const NAMESPACES = {
   },
 
   async 'a namespace with hundreds of rules to write leaves workers for another'(world, { injected }) {
-    const greedy = await greedyServices(world, 28);
-    await settled(world, 5 * LOCK_MS);
-    injected.cloudLatencyMs = 1500;
-    for (const each of greedy) await world.api.patch(each, { spec: { loadBalancerSourceRanges: ranges(15) } });
-    await assertCreatedPromptly(world, 15_000);
+    await keepWorkersBusy(world, injected, { count: 28, rules: 15 });
+    await assertCreatedPromptly(world, { ms: 15_000, count: 4 });
+  },
+
+  async 'two such namespaces leave a worker for a third'(world, { injected }) {
+    await keepWorkersBusy(world, injected, { count: 24, rules: 15, namespaces: [SECOND_NAMESPACE, 'soak-3'] });
+    await assertCreatedPromptly(world, { ms: 15_000 });
+  },
+
+  async 'Services with many rules to write take turns with another of their namespace'(world, { injected }) {
+    const web = await createService(world, SECOND_NAMESPACE, { name: 'web' });
+    const greedy = await keepWorkersBusy(world, injected, { count: 12, rules: 80 });
+    await world.sleep(3000);
+    await world.api.patch(web, { spec: { loadBalancerSourceRanges: ranges(1) } });
+    await until(world, () => routesOf(world, 'web')[0].source_ranges[0] !== '0.0.0.0/0', 110_000);
+    for (const each of greedy) await world.api.delete(each);
   },
 
   async 'past the rule quota no port is left without a rule in silence'(world) {

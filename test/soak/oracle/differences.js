@@ -54,12 +54,12 @@ function leaks(cloud, sources, recorder) {
 
 /**
  * Allowance: one that was renamed by hand and has left the spec cannot be told, once its id is lost as well, from a
- * stranger's that somebody gave our security group. Leaving it is the lesser harm.
+ * stranger's that somebody gave our security group. Leaving it is the lesser harm. The endpoint's host name does tell.
  */
-function isNameless({ id, name }, recorder) {
+function isNameless({ id, name, hostname }, recorder) {
   const { key, slot } = recorder.owners.get(id);
-  const { slots, lostSync } = recorder.historyOf(key);
-  return lostSync && name !== slot && !slots.includes(slot);
+  const { slots, lostSync, endpointHost } = recorder.historyOf(key);
+  return lostSync && name !== slot && !slots.includes(slot) && hostname !== endpointHost;
 }
 
 export function isLost({ mode, endpoint }, cloud) {
@@ -76,11 +76,7 @@ function sourceDifferences(source, cloud, recorder) {
   const ours = cloud.load_balancers.filter(({ id }) => recorder.owners.get(id)?.key === key);
   const slotOf = ({ id }) => recorder.owners.get(id).slot;
   const condition = (type) => conditionOf(source, type);
-  const isUnproven = ours.some((it) => it.hostname === source.endpoint?.host && isNameless(it, recorder));
-  if (
-    (isLost(source, cloud) || isUnproven) &&
-    loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot))
-  )
+  if (isLost(source, cloud) && loadBalancers.some(({ slot }) => !ours.some((it) => slotOf(it) === slot)))
     return unless(condition('Ready')?.status === 'False' && !isReady(object), 'its loss is not reported');
 
   const parts = loadBalancers.flatMap((wanted) => {

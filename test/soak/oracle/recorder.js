@@ -122,6 +122,7 @@ export class Recorder {
     const history = this.historyOf(keyOf(object));
     history.prefix ??= sourcePrefix(INSTALLATION, { kind, ...metadata });
     for (const { hostname } of object.status?.loadBalancer?.ingress ?? []) history.published.add(hostname);
+    history.endpointHost = source.endpoint?.host;
     history.slots = source.loadBalancers.map(({ slot }) => slot);
     this.#keysByPrefix.set(history.prefix, source.key);
     if (source.retain || source.released || source.mode === 'none') history.retained = true;
