@@ -1,7 +1,11 @@
 LBWARDEN := node dist/lbwarden.js
 TSX := node --import tsx
-JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+# One more than the cores, as end-to-end tests spend part of their time waiting.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+TEST_NODE := $(TSX)
 RAW_COVERAGE := .cache/coverage
+# The second import saves what tsx compiled, without which the report counts too many lines.
+WITH_COVERAGE := NODE_V8_COVERAGE='$(CURDIR)/$(RAW_COVERAGE)' $(TSX) --import monocart-coverage-reports/register
 
 .PHONY: build check test lint eslint prettier types demo sandbox docs bench soak clean FORCE
 
@@ -13,11 +17,13 @@ build: node_modules/.package-lock.json
 
 # Lint, types and the tests that start no API server, side by side.
 check: build
-	@tests=$$(node scripts/quick-tests.js) && $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) lint $$tests
+	@tests=$$(node scripts/test-files.js --quick) && $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) lint $$tests
 
-# Runs one test file on the last build, and shows its output only if it fails.
+# Runs one test file on the last build, and shows only what it skipped or what failed.
 test/%.test.js: FORCE
-	@output=$$(TAP_TIMEOUT=600 $(TSX) $@ 2>&1) && echo "ok $@" || { printf '%s\n' "$$output" | grep -v '^ *ok '; exit 1; }
+	@began=$$(date +%s); output=$$(TAP_TIMEOUT=600 $(TEST_NODE) $@ 2>&1) \
+	  || { printf '%s\n' "$$output" "not ok $@" | grep -av '^ *ok '; exit 1; }; \
+	echo "ok $@ ($$(($$(date +%s) - began)) s)"; printf '%s\n' "$$output" | sed -n '/# SKIP/p'
 
 lint: eslint types prettier
 
@@ -27,12 +33,12 @@ eslint prettier: node_modules/.package-lock.json
 types: node_modules/.package-lock.json
 	npm run --silent typecheck
 
+# Stops at the first failure; `make --keep-going test` shows all.
 test: node_modules/.package-lock.json
-	@$(MAKE) --no-print-directory --jobs=$(JOBS) lint
 	@node scripts/build.js --sourcemap
 	$(TSX) scripts/install-test-tools.js
 	@rm -rf $(RAW_COVERAGE)
-	NODE_V8_COVERAGE="$(CURDIR)/$(RAW_COVERAGE)" npm test --silent
+	@tests=$$(node scripts/test-files.js) && $(MAKE) --no-print-directory --jobs=$(JOBS) TEST_NODE="$(WITH_COVERAGE)" lint $$tests
 	@node scripts/coverage.js $(RAW_COVERAGE) && rm -rf $(RAW_COVERAGE)
 
 demo: build

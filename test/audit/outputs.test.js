@@ -126,8 +126,9 @@ t.test('every format lists the exceptions, and marks the expired and the unused'
 });
 
 t.test('a full disk gives one line and status 2', { skip: !existsSync('/dev/full') }, async (t) => {
-  const shell = (script) =>
-    spawnSync('sh', ['-c', script, process.execPath, LBWARDEN, FILE], { cwd, encoding: 'utf8' });
+  // Writing the coverage would pass the limit on file size too.
+  const options = { cwd, encoding: 'utf8', env: { ...process.env, NODE_V8_COVERAGE: '' } };
+  const shell = (script) => spawnSync('sh', ['-c', script, process.execPath, LBWARDEN, FILE], options);
   const failure = { status: 2, stderr: /^lbwarden: cannot write to standard output: .*\n$/ };
   t.match(shell('"$0" "$1" audit "$2" > /dev/full'), failure);
   t.match(shell('"$0" "$1" exposure "$2" > /dev/full'), failure);

@@ -7,7 +7,9 @@ export async function runSeeds(seeds, onResult = () => {}) {
   const waiting = [...seeds.entries()];
   const results = [];
   async function work() {
-    const worker = fork(new URL('worker.js', import.meta.url), { execArgv: ['--import', 'tsx'] });
+    // Recording coverage would make a seed a third slower.
+    const env = { ...process.env, NODE_V8_COVERAGE: '' };
+    const worker = fork(new URL('worker.js', import.meta.url), { execArgv: ['--import', 'tsx'], env });
     worker.on('exit', (code) => code && worker.emit('error', new Error(`A worker ended with status ${code}`)));
     await once(worker, 'message');
     while (waiting.length > 0) {

@@ -1,4 +1,5 @@
-// Prints the test files of `make check`. A file's imports decide, so a new one needs no entry anywhere.
+// Prints the test files, the slow ones first, or with `--quick` only those of `make check`.
+// A file's imports decide, so a new one needs no entry anywhere.
 import { allImportsOf, filesBelow } from './imports.js';
 
 const SLOW_IMPORTS = [
@@ -11,4 +12,7 @@ const SLOW_IMPORTS = [
 ];
 
 const isQuick = (file) => !SLOW_IMPORTS.some((name) => allImportsOf(file).has(name));
-console.log(filesBelow('test', '.test.js').filter(isQuick).join(' '));
+const files = filesBelow('test', '.test.js');
+const quick = files.filter(isQuick);
+const slow = process.argv.includes('--quick') ? [] : files.filter((file) => !quick.includes(file));
+console.log([...slow, ...quick].join(' '));
