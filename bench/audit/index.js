@@ -73,7 +73,8 @@ export default async function run({ quick }) {
     let expected;
     return alternate(rounds, subjects, ({ command, faults }) => {
       const start = performance.now();
-      const options = { encoding: 'utf8', maxBuffer: 1 << 28 };
+      // Nothing of the user's environment: NODE_EXTRA_CA_CERTS alone adds 35 ms to each start of Node.
+      const options = { encoding: 'utf8', maxBuffer: 1 << 28, env: { HOME: folder } };
       const { stdout, stderr } = spawnSync(time, ['-f', '%M %U %S', ...command], options);
       const seconds = (performance.now() - start) / 1000;
       if (stdout === '') throw new Error(`${command.join(' ')} failed: ${stderr}`);

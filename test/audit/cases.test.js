@@ -4,16 +4,16 @@ import t from 'tap';
 import { verdictOf } from '../rules/admit.js';
 import { CASE_SETS } from '../rules/all-cases.js';
 import { NO_UPSTREAM, upstream } from '../support/upstream.js';
-import { auditJson, folderWith } from './cli.js';
-import { yaml } from './objects.js';
+import { auditJson } from './cli.js';
+import { audited } from './in-process.js';
 
 t.setTimeout(600_000);
 
 for (const [file, cases] of Object.entries(CASE_SETS).filter(([name]) => name.endsWith('.yaml'))) {
   t.test(`${file} gives the webhook's verdicts offline`, { timeout: 600_000 }, async (t) => {
     for (const { name, expect, field, given = [], old, object } of cases) {
-      const cwd = folderWith({ 'old.yaml': yaml(...given, ...(old ? [old] : [])), 'new.yaml': yaml(object) });
-      const { status, findings } = await auditJson(['new.yaml', '--old', 'old.yaml', '-n', 'shop'], { cwd });
+      const files = { 'old.yaml': [...given, ...(old ? [old] : [])], 'new.yaml': object };
+      const { status, findings } = await audited(files, ['new.yaml'], { oldPaths: ['old.yaml'], namespace: 'shop' });
       const named = field === undefined || findings.some((finding) => finding.field.includes(field));
       t.same([verdictOf(findings), status, named], [expect, expect === 'deny' ? 1 : 0, true], name, { findings });
     }
@@ -35,11 +35,11 @@ const filledIn = (text) => text.replace(/\$\{(\w+)(?::?[=-]([^}]*))?\}/g, (_, na
 
 const templates = upstream('upstream/templates');
 t.test("upstream's templates have no error", { timeout: 600_000, skip: !templates && NO_UPSTREAM }, async (t) => {
-  const clean = { status: 0, summary: { objects: /^[1-9]/, errors: 0 } };
-  t.match(await auditJson([templates]), clean, 'as one folder');
+  t.match(await auditJson([templates]), { status: 0, summary: { objects: /^[1-9]/, errors: 0 } }, 'as one folder');
+  const clean = { status: 0, objects: /^[1-9]/ };
   for (const file of readdirSync(templates, { recursive: true }).filter((name) => name.endsWith('.yaml'))) {
     const text = readFileSync(join(templates, file), 'utf8');
-    t.match(await auditJson(['-'], { input: text }), clean, file);
-    t.match(await auditJson(['-'], { input: filledIn(text) }), clean, `${file}, filled in`);
+    t.match(await audited({ 'a.yaml': text }, ['a.yaml']), clean, file);
+    t.match(await audited({ 'a.yaml': filledIn(text) }, ['a.yaml']), clean, `${file}, filled in`);
   }
 });

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { auditInputs } from '../../src/audit/audit-inputs.ts';
 import { readFiles } from '../../src/audit/read-files.ts';
+import { exitStatus } from '../../src/audit/report.ts';
 import { DEFAULT_POLICY } from '../../src/rules/policy.ts';
 import { folderWith } from './cli.js';
 import { yaml } from './objects.js';
@@ -21,7 +22,9 @@ export const read = (paths, rest) =>
 export async function audited(files, paths = ['.'], { policy = DEFAULT_POLICY, ...rest } = {}) {
   enter(files);
   const settings = { policy, providerIdFormat: 'v2', now: 0, progress };
-  const { objects, problems, notes } = await auditInputs(await read(paths, rest), settings);
+  const result = await auditInputs(await read(paths, rest), settings);
+  const { objects, problems, notes } = result;
+  const status = exitStatus({ ...result, failOn: 'error' });
   const lines = {};
   const linesOf = (file) => (lines[file] ??= readFileSync(file, 'utf8').split('\n'));
   const findings = objects.flatMap(({ resource: { kind, namespace, name }, findings }) =>
@@ -31,7 +34,7 @@ export async function audited(files, paths = ['.'], { policy = DEFAULT_POLICY, .
       text: linesOf(it.file)[it.line - 1].trim(),
     })),
   );
-  return { findings, problems, notes, objects: objects.length, rules: findings.map(({ rule }) => rule) };
+  return { status, findings, problems, notes, objects: objects.length, rules: findings.map(({ rule }) => rule) };
 }
 
 /** Audits a change between two sets of files. */

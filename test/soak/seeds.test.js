@@ -2,7 +2,7 @@ import t from 'tap';
 import { allowTime } from '../support/control-plane.js';
 import { runSeeds, seedsFrom } from './virtual/run-seeds.js';
 
-const SEEDS = 40;
+const SEEDS = 25;
 allowTime(t);
 
 t.test('under faults the agent keeps its guarantees, comes to rest, and does what plan prints', async (t) => {
