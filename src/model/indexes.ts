@@ -3,6 +3,7 @@ import { awsLoadBalancersOf } from './aws-cluster.ts';
 import { awsLoadBalancerName } from './aws-name.ts';
 import { controlPlaneNamespace, effectiveEntries, entryOf } from './hosted.ts';
 import { createdNames } from './implied.ts';
+import { KINDS } from './kinds.ts';
 import type { ObjectKey } from './object.ts';
 import { instanceOf } from './provider-id.ts';
 import type { AwsCluster, ClusterNode, Hosted, IbmCluster, Resource } from './read.ts';
@@ -10,14 +11,21 @@ import type { AwsCluster, ClusterNode, Hosted, IbmCluster, Resource } from './re
 /** An index key has the form of an object's, with the index in place of the kind. Index names are in lower case. */
 const key = (kind: string, namespace: string, name: string): ObjectKey => ({ kind, namespace, name });
 
+/** Names an index for each kind. Those of our kinds are joined once, as hashing a new string doubles a look-up's cost. */
+function indexPerKind(prefix: string): (kind: string) => string {
+  const known = new Map(Object.keys(KINDS).map((kind) => [kind, `${prefix}/${kind}`]));
+  return (kind) => known.get(kind) ?? `${prefix}/${kind}`;
+}
+const [referenceIndex, clusterIndex] = [indexPerKind('ref'), indexPerKind('cluster')];
+
 const shortName = (name: string): string => name.replace(/\..*/s, '').toLowerCase();
 
 /** Each builds the key of one index. */
 export const BY = {
   /** Clusters and Machines, by their infrastructureRef. */
-  reference: (kind: string, namespace: string, name: string) => key(`ref/${kind}`, namespace, name),
+  reference: (kind: string, namespace: string, name: string) => key(referenceIndex(kind), namespace, name),
   /** Infrastructure clusters and machines, by the Cluster that they name. */
-  cluster: (kind: string, namespace: string, name: string) => key(`cluster/${kind}`, namespace, name),
+  cluster: (kind: string, namespace: string, name: string) => key(clusterIndex(kind), namespace, name),
   /** HostedClusters and HostedControlPlanes, by the control plane's namespace. */
   hostedNamespace: (kind: string, namespace: string) => key('hosted', kind, namespace),
   /** EndpointSlices, by their Service. */

@@ -1,11 +1,18 @@
-import { MAX_IBM_NAME } from '../../model/implied.ts';
+import { MAX_IBM_NAME, type ImpliedLoadBalancer, type ImpliedPool } from '../../model/implied.ts';
 import { isVpcRegion } from '../../model/hostname.ts';
 import { IBM_NAME_FORM, isIbmName } from '../../model/limits.ts';
+import type { IbmCluster } from '../../model/read.ts';
 import { counted } from '../../model/text.ts';
 import { keyOf } from '../context-keys.ts';
 import { repeats } from '../lists.ts';
 import { mention, quote } from '../wording.ts';
 import { CLUSTER_KINDS, nameField, providerCreates, visibilityFields, type IbmRule } from './subject.ts';
+
+/** Of the pools that a provider generates, only the API pool has the load balancer's name in its own. */
+function invalidPool({ traits }: IbmCluster, { pools }: ImpliedLoadBalancer): ImpliedPool | undefined {
+  if (traits.buildsAsListed) return pools.find(({ name }) => name !== undefined && !isIbmName(name));
+  return (pools[0]?.name?.length ?? 0) > MAX_IBM_NAME ? pools[0] : undefined;
+}
 
 export const NAME_RULES: IbmRule[] = [
   {
@@ -25,10 +32,10 @@ export const NAME_RULES: IbmRule[] = [
         if (!validName && (written || !resource.template))
           report(field, `Invalid load balancer name ${quote(it.name)}`);
         // A pool that is named after an invalid load balancer name would only repeat that finding.
-        const pool = validName ? it.pools.find(({ name }) => name !== undefined && !isIbmName(name)) : undefined;
+        const pool = validName ? invalidPool(resource, it) : undefined;
         if (!pool?.name || pool.name.endsWith('NaN')) continue;
         if (!resource.traits.buildsAsListed) {
-          if (pool !== it.pools[0] || (!written && resource.template)) continue;
+          if (!written && resource.template) continue;
           const fix = `shorten it by ${counted(pool.name.length - MAX_IBM_NAME, 'character')}`;
           const message = `Too long: the provider appends "${pool.name.slice(it.name.length)}" to name the API pool`;
           report(field, message, { fix, id: it.name });
