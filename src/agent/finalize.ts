@@ -8,7 +8,7 @@
 // With the deletion policy `retain`, or for a source that is released, the finalizer goes at once.
 import type { Source } from '../desired/sources.ts';
 import { OUR_FINALIZER } from '../model/names.ts';
-import { confirmDependencies } from './apply.ts';
+import { confirmDependencies } from './confirm.ts';
 import type { Dependencies } from './dependencies.ts';
 import { invalidateListing, type DeletionPhase, type History } from './history.ts';
 import { getLive, setFinalizer } from './live-source.ts';

@@ -1,6 +1,7 @@
 // One reconcile of one source: desired state, observe, plan, apply, status.
-import { apply, confirmPlan } from './apply.ts';
+import { apply } from './apply.ts';
 import { driverFor } from './clouds.ts';
+import { confirmPlan } from './confirm.ts';
 import type { Dependencies } from './dependencies.ts';
 import { beginDeletion, continueDeletion, isDeletionBeginning, releaseSource } from './finalize.ts';
 import { afterApply, lockNotBefore, searchFor, type History } from './history.ts';

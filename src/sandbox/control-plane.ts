@@ -36,7 +36,7 @@ export interface ControlPlane {
 }
 
 /** Fewer garbage collections in the Go programs. The API server starts with 40% less CPU time, for 100 MiB more. */
-const GO_ENV = { GOGC: '400' };
+const GO_ENV = { GOGC: '400', GOMEMLIMIT: '3GiB' };
 
 /** Starts an empty etcd and kube-apiserver on loopback. No scheduler or kubelet runs. */
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {

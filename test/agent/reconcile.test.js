@@ -65,6 +65,21 @@ t.test('a plan is made on the machines that the API server has, and on no source
   await t.rejects(s.step(infra, { staleCache: true }), /IBMVPCCluster c has changed/);
 });
 
+t.test('machines are listed only before a removal, and one that joins is read by name', async (t) => {
+  const infra = cluster();
+  const s = await synced(infra, controlPlane(infra, 1), controlPlane(infra, 2));
+  const { list } = s.deps.client;
+  const listed = [];
+  s.deps.client.list = (ref, options) => (listed.push(ref.plural), list(ref, options));
+  const third = await s.api.create(controlPlane(infra, 3));
+  s.fingerprint(infra);
+  await s.api.patchStatus(third, { addresses: [{ type: 'InternalIP', address: '10.0.0.33' }] });
+  t.same((await s.step(infra, { staleCache: true })).writes, ['add-member']);
+  t.same([s.loadBalancers()[0].pools[0].members.at(-1).target, listed], ['10.0.0.33', []]);
+  await s.api.delete(controlPlane(infra, 2));
+  t.same([(await s.step(infra)).writes, listed], [['remove-member'], ['ibmvpcmachines']]);
+});
+
 t.test('a member leaves while its Machine drains, unless the provider would put it back', async (t) => {
   const onPowerVs = powerVs('ibm-v0.14');
   const cases = [
