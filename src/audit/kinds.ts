@@ -38,7 +38,8 @@ export function mayBeKindWeRead(name: string, text: string): boolean {
   if (!kind) return /controlplane(?:template)?$/.test(lower) && text.includes(CONTROL_PLANES);
   // Other projects have kinds named Cluster or Service too, and of Deployments only a few names matter.
   const namesGroup = kind.group === '' ? CORE_API_VERSION.test(text) : text.includes(kind.group);
-  if (!namesGroup && text.includes('apiVersion')) return false;
+  // An object that lacks its apiVersion is reported, unless it lacks its metadata too.
+  if (!namesGroup && (text.includes('apiVersion') || !text.includes('metadata'))) return false;
   return kind.names?.some((it) => new RegExp(`name["']?: *["']?${it}(?![\\w-])`).test(text)) ?? true;
 }
 

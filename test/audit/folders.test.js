@@ -97,10 +97,17 @@ t.test('a large document is parsed only if it may hold an object that we read', 
   const list = (...items) => ({ apiVersion: 'v1', items, kind: 'List' });
   const parsed = (text) => Array.from(entriesIn(text), ({ value }) => `${value.kind} ${'data' in value}`);
   for (const write of [yaml, JSON.stringify]) {
-    t.same(parsed(write(foreign)), ['ConfigMap false']);
+    t.same(parsed(write(foreign)), ['Unread false']);
     t.same(parsed(write({ data })), ['undefined false']);
-    t.same(parsed(write(list(foreign, { ...bad, data }))), ['ConfigMap false', 'IBMPowerVSCluster true']);
+    t.same(parsed(write(list(foreign, { ...bad, data }))), ['Unread false', 'IBMPowerVSCluster true']);
     t.same(parsed(write({ ...list({ data }), kind: 'ServiceList' })), ['Service true']);
     t.same((await audited({ 'a.yaml': write({ data, ...bad }) })).rules, [SYNTAX]);
+    const deployment = { ...foreign, apiVersion: 'apps/v1', kind: 'Deployment' };
+    t.same((await audited({ 'a.yaml': write(deployment) })).problems, [], 'a kind of which we read some names');
+    const catalogue = Object.keys(data).map((name) => ({ name, kind: 'Service', data: 1 }));
+    t.same(parsed(write(catalogue)), ['undefined false'], 'a list that only has the word kind');
   }
+  const plain = { ...foreign, data: Object.fromEntries(Object.keys(data).map((key) => [key, 'x'.repeat(20)])) };
+  const inFlowStyle = JSON.stringify(plain).replace('"data":', 'data: ');
+  for (const text of [inFlowStyle, yaml([plain])]) t.same((await audited({ 'a.yaml': text })).problems, []);
 });

@@ -12,9 +12,12 @@ const TYPE_KEY = String.raw`["']?(apiVersion|kind|items|<<)["']?\s{0,100}:\s{0,1
 /** The indentation of a block mapping, with the dash if it is an item of a List. */
 const BLOCK_START = /^ {0,100}(?:- +)?(?=[\w"'])/;
 
+/** It counts as an object, and its real kind would have it checked for the fields that were not parsed. */
+const UNREAD_OBJECT = { apiVersion: 'unread', kind: 'Unread' };
+
 /**
- * For a large document that holds nothing that we read, returns its apiVersion and kind alone. `isItem` means that it
- * is an item of a List, which may have its kind from the List.
+ * For a large document that holds nothing that we read, returns what stands for it. `isItem` means that it is an item
+ * of a List, which may have its kind from the List.
  */
 export function typeOfLargeForeign(
   text: string,
@@ -29,7 +32,9 @@ export function typeOfLargeForeign(
   if (kind && !kind.endsWith('List')) isOurs = mayBeKindWeRead(kind, document);
   else if (isItem) isOurs = true;
   else isOurs = (!keys || kind !== undefined || keys.has('items') || keys.has('<<')) && namesKindWeRead(document);
-  return isOurs ? undefined : { apiVersion, kind };
+  if (isOurs) return undefined;
+  const holdsObject = keys ? apiVersion && kind : document.includes('apiVersion');
+  return holdsObject ? UNREAD_OBJECT : { apiVersion, kind };
 }
 
 function jsonTypeKeys(document: string): Map<string, string> {
