@@ -58,16 +58,19 @@ export async function checkRegion(
 
   // IBM leaves out of a list what the caller may not see, so a list that succeeds does not prove the right.
   const existing = new Map(loadBalancers.map((it) => [it.id, it]));
-  const hidden = wanted.filter(({ id = '', seenActive }) => seenActive && !existing.has(id));
-  if (hidden.length > 0) {
-    const sources = someOf(hidden.map(({ source }) => source));
-    const failure = CREDENTIALS.failed(
-      `In ${region}, ${settings.credentials} does not show the load balancers that the agent sees for ${sources}`,
-      "use credentials of the agent's account, with the Viewer role; or the load balancers have just been deleted",
-      GRANT_VIEWER,
-    );
-    return [failure, ...notChecked(`Your credentials show only a part of what is in ${region}`)];
-  }
+  const seen = wanted.filter(({ seenActive }) => seenActive);
+  const hidden = seen.filter(({ id = '' }) => !existing.has(id));
+  const notShown = [
+    `In ${region}, ${settings.credentials} does not show the load balancers that the agent sees for ${someOf(hidden.map(({ source }) => source))}`,
+    "use credentials of the agent's account, with the Viewer role; or the load balancers have just been deleted",
+    GRANT_VIEWER,
+  ] as const;
+  // Credentials that show some of them are of the right account, and the others may have just been deleted.
+  if (hidden.length > 0 && hidden.length === seen.length)
+    return [
+      CREDENTIALS.failed(...notShown),
+      ...notChecked(`Your credentials show only a part of what is in ${region}`),
+    ];
 
   const { located, problems } = await locateAll(account, needs, { existing, subnets });
   const placed = located.flatMap(({ site, subnets, wanted }): PlacedLoadBalancer[] =>
@@ -87,7 +90,9 @@ export async function checkRegion(
     ? await NODE_PORTS.run(() => checkNodePorts(account, { region, placed, groups, nodes: settings.nodes }))
     : [];
   return [
-    CREDENTIALS.passed(`In ${region}, ${settings.credentials} reads ${counts.join(', ')}`),
+    hidden.length > 0
+      ? CREDENTIALS.warning(...notShown)
+      : CREDENTIALS.passed(`In ${region}, ${settings.credentials} reads ${counts.join(', ')}`),
     ...problems,
     ...checkSubnets(region, located, existing),
     ...checkLoadBalancerQuota(needs, existing, settings),

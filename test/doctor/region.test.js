@@ -96,7 +96,7 @@ const forbid = (part) => (request) =>
     : undefined;
 
 t.test('credentials that are refused, lack a right or see another account', async (t) => {
-  const { check, simulator } = await account(t);
+  const { check, addLoadBalancer, simulator } = await account(t);
   let of = await check([], { intercept: forbid('/subnets') });
   t.match(of('your-credentials'), [{ status: 'failed', message: /cannot list subnets: .*403/, commands: [/Viewer/] }]);
   t.same(statuses(['subnets', 'quota', 'node-ports'].flatMap(of)), ['unchecked', 'unchecked', 'unchecked']);
@@ -105,6 +105,15 @@ t.test('credentials that are refused, lack a right or see another account', asyn
   of = await check([service()], { sync: { spec: { loadBalancers }, status: { loadBalancers } } });
   t.match(of('your-credentials'), [{ status: 'failed', message: 'that the agent sees for Service shop/web' }]);
   t.same(statuses(of('quota')), ['unchecked'], 'a partial list is not counted');
+
+  const both = [
+    { ...loadBalancers[0], slot: 'a' },
+    { slot: 'b', id: (await addLoadBalancer('b')).id, state: 'active' },
+  ];
+  const elm = vpc.cluster('fleet', 'elm', [vpc.entry('a', [6443]), vpc.entry('b', [6443])], OWN);
+  of = await check([elm], { sync: { spec: { loadBalancers: both }, status: { loadBalancers: both } } });
+  t.match(of('your-credentials'), [{ status: 'warning' }], 'one of two may just have been deleted');
+  t.same(statuses(of('quota')), ['passed', 'passed']);
 
   of = await check([], { resourceGroup: 'default', intercept: forbid('/resource_groups') });
   t.match(of('subnets'), [{ status: 'unchecked', message: '403' }]);
