@@ -80,6 +80,14 @@ t.test('machines are listed only before a removal, and one that joins is read by
   t.same([(await s.step(infra)).writes, listed], [['remove-member'], ['ibmvpcmachines']]);
 });
 
+t.test('a failed load balancer is not Synced, even with nothing to change', async (t) => {
+  const infra = cluster();
+  const s = await synced(infra, controlPlane(infra, 1));
+  s.simulator.setState(s.loadBalancers()[0].id, 'failed');
+  await s.step(infra);
+  t.match(s.condition(infra, 'Synced'), { status: 'False', reason: 'Failed' });
+});
+
 t.test('a member leaves while its Machine drains, unless the provider would put it back', async (t) => {
   const onPowerVs = powerVs('ibm-v0.14');
   const cases = [

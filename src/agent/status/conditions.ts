@@ -116,7 +116,7 @@ export function syncedState(request: SyncRequest, plan: Plan, wasSynced: boolean
     return isFalse({ reason: 'Drifted', message: `The cloud differs from the spec by ${counted(changes, 'change')}` });
   }
   const reason = deleting ? 'Deleting' : 'Syncing';
-  const failed = plans.find((it) => stateOf(it) === 'failed' && it.desired && it.changes.length > 0);
+  const failed = plans.find((it) => stateOf(it) === 'failed' && it.desired);
   if (failed)
     return isFalse({ reason: 'Failed', message: `Load balancer ${failed.name} has failed and accepts no changes` });
   if (changes > 0) return isFalse({ reason, message: `${counted(changes, 'change')} still to be made` });
