@@ -134,12 +134,20 @@ function nearestOutageFirst(input: EditInput, members: MemberPlan[], structure: 
     );
   const urgent = sorted.filter(({ runsLow }) => runsLow).flatMap((plan) => [...newSettings(plan), ...plan.edits]);
   const routine = sorted.filter(({ runsLow }) => !runsLow).flatMap(({ edits }) => edits);
+  // One write replaces the members of a pool that has no listener yet. With one, the old members would have to wait.
+  const beforeListener = routine.filter(
+    (edit) =>
+      edit.action === 'replace-members' &&
+      structure.some((it) => it.action === 'create-listener' && it.listener.pool === edit.pool),
+  );
   const failsProvider =
     desired.poolsNeedListeners &&
     desired.pools.some(({ name }) => poolNamed(actual, name) && !actual.listeners.some(({ pool }) => pool === name));
   return [
     ...new Set(
-      failsProvider ? [...structure, ...urgent, ...routine] : [...vacating, ...urgent, ...structure, ...routine],
+      failsProvider
+        ? [...structure, ...urgent, ...routine]
+        : [...vacating, ...urgent, ...beforeListener, ...structure, ...routine],
     ),
   ];
 }

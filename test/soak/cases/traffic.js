@@ -43,6 +43,23 @@ const narrowsWhile = (state) => async (world) => {
 };
 
 export const TRAFFIC = {
+  async 'a pool that has lost its listener gets its new members first, in one write'(world, _, agents) {
+    await createService(world, NAMESPACE, { name: 'web' });
+    await settled(world);
+    const { id, listeners } = find(world, 'web');
+    agents.stop();
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${id}/listeners/${listeners[0].id}`);
+    await world.api.delete(nodesOf(world)[0]);
+    await addNodes(world, 2);
+    await world.sleep(2 * LOCK_MS);
+    const writes = countWrites(world);
+    agents.start();
+    await until(world, () => writes() > 0);
+    assert.deepEqual(find(world, 'web').listeners, [], 'The listener came before its members');
+    await settled(world);
+    assert.equal(writes(), 2);
+  },
+
   async 'no pool of a 6-port Service on 12 nodes falls under half while a node is replaced every 3 locks'(world) {
     await service(world, 12, { ports: ports(6) });
     for (const old of nodesOf(world)) {

@@ -96,6 +96,8 @@ function cluster(object, neighbours) {
     ),
     endpoint: { port: API_PORT, ...(ownName || { host }) },
     machines,
+    // The PowerVS provider would put a draining machine back.
+    departing: object.kind === 'IBMVPCCluster' ? draining : [],
     loadBalancers,
   };
 }

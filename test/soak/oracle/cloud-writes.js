@@ -13,11 +13,7 @@ import {
   namesPool,
 } from '../model/objects.js';
 import { isEndpointOf, sourceOf } from '../model/sources.js';
-import { checkTraffic } from './traffic.js';
-
-/** A Service's load balancer is made again if it does not have the name that the spec gives, unless a client may know it. */
-const isReplaceable = ({ source, loadBalancer: { name, hostname }, history }) =>
-  source.object.kind === 'Service' && name.startsWith('renamed-') && !history.published.has(hostname);
+import { checkTraffic, isReplaceable } from './traffic.js';
 
 /** Each takes the write, one state of its source and one of the cloud, and is true if the write breaks it there. */
 const NEVER = {
@@ -49,11 +45,13 @@ const NEVER = {
     body.protocol &&
     (listener === apiListener || pool?.name === apiListener.default_pool) &&
     body.protocol !== (listener ?? pool).protocol,
-  "removes the endpoint's last healthy member": ({ leaving, pool, apiListener, method }) => {
+  "removes the endpoint's last healthy member": ({ leaving, pool, apiListener, method, wasShownUnhealthy }) => {
     const healthy =
       pool && pool.name === apiListener?.default_pool ? pool.members.filter(({ health }) => health === 'ok') : [];
     // A bulk replace resets the health of those that it keeps.
-    return healthy.length > 0 && (method === 'PUT' || healthy.every((member) => leaving.includes(member)));
+    return (
+      !healthy.every(wasShownUnhealthy) && (method === 'PUT' || healthy.every((member) => leaving.includes(member)))
+    );
   },
   'removes a member whose machine qualifies': ({ leaving, pool, wanted, source, apiListener }) => {
     // Whatever its name, the pool that the endpoint has is the endpoint's.
@@ -72,8 +70,8 @@ const NEVER = {
     const needed = new Set([...pool.members.map(memberKey).filter((key) => members.includes(key)), ...required]);
     return needed.size <= size && leaving.some((member) => ready.includes(memberKey(member)));
   },
-  'removes a member that may be a machine without an address': ({ leaving, source: { machines } }) =>
-    machines.some((machine) => !isDeleting(machine) && !addressOf(machine)) &&
+  'removes a member that may be a machine without an address': ({ leaving, source: { machines, departing } }) =>
+    machines.some((machine) => !isDeleting(machine) && !departing.includes(machine) && !addressOf(machine)) &&
     leaving.some(({ target }) => !machines.map(addressOf).includes(target)),
   'removes a pool that a machine names': ({ deletes, pool, owner, source }) =>
     deletes === 'pool' && source.machines.some((machine) => namesPool(machine, owner.slot, pool)),
@@ -185,6 +183,12 @@ export function checkCloudWrite(write, recorder) {
       apiListener: isEndpoint ? aim.loadBalancer.listeners.find(({ port }) => port === endpoint.port) : undefined,
       ours: cloud.load_balancers.filter(({ id }) => recorder.owners.get(id)?.key === owner.key),
       marks: (groups) => [...new Set(groups.flatMap(({ name }) => recorder.keyMarkedBy(name) ?? []))],
+      // Health also changes between the recorded states of the cloud.
+      wasShownUnhealthy: (member) =>
+        ['unknown', 'faulted'].some(
+          (health) =>
+            write.shown.get(`${aim.loadBalancer.id} ${aim.pool.name} ${memberKey(member)} ${health}`) >= write.since,
+        ),
       isByHand: ({ id }) => recorder.origins.get(id).by === 'hand',
     };
   };

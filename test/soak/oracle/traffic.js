@@ -8,6 +8,10 @@ import { isEndpointOf, wantedPool } from '../model/sources.js';
 const isSameRoute = (a, b) => a.load_balancer === b.load_balancer && a.port === b.port && a.hostname === b.hostname;
 export const routeText = ({ name, port, hostname }) => `${name}:${port}${hostname ? ` ${hostname}` : ''}`;
 
+/** A Service's load balancer is made again if it does not have the name that the spec gives, unless a client may know it. */
+export const isReplaceable = ({ source, loadBalancer: { name, hostname }, history }) =>
+  source.object.kind === 'Service' && name.startsWith('renamed-') && !history.published.has(hostname);
+
 function contains(outer, inner) {
   const [[start, bits], [address, innerBits]] = [outer.split('/'), inner.split('/')];
   if (Number(bits) >= Number(innerBits)) return outer === inner;
@@ -76,6 +80,9 @@ export function checkTraffic(write, owner, sources, recorder) {
   for (const before of routesBefore.filter(({ serving }) => serving)) {
     const after = routesAfter.find((it) => isSameRoute(it, before));
     const isStillWanted = ({ source, wanted }) => {
+      const history = recorder.historyOf(owner.key);
+      const isDeleted = write.method === 'DELETE' && write.path === `/load_balancers/${before.load_balancer}`;
+      if (isDeleted && isReplaceable({ source, loadBalancer: loadBalancerOf(before), history })) return false;
       const pool = !source.deleting && wantedPool(wanted, before);
       const isApi = isEndpointOf(source, owner.slot, loadBalancerOf(before)) && before.port === source.endpoint.port;
       // A pool that selects no machine is emptied, unless it is the endpoint's.
