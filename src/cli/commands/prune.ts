@@ -70,6 +70,11 @@ function strayLines({ source: { kind, namespace, name }, loadBalancers }: Strays
   ];
 }
 
+const RETAINED_TOO: Line = [
+  'A load balancer that was retained is an orphan too, and its host name is lost. To keep one, name the others with --id.',
+  colors.yellow,
+];
+
 function orphanLines({ searched, orphans }: Orphans): Line[] {
   return [
     [`Orphans in ${regionsText(searched)}`, colors.bold],
@@ -77,6 +82,7 @@ function orphanLines({ searched, orphans }: Orphans): Line[] {
       const what = `${type} ${name} (${[id, hostname].filter(Boolean).join(', ')})`;
       return reason ? [`  ! ${what} stays: ${reason}`, colors.yellow] : [`  - delete ${what}`, colors.red];
     }),
+    ...(orphans.some(({ hostname, result }) => hostname && result === 'planned') ? [RETAINED_TOO] : []),
   ];
 }
 
