@@ -134,12 +134,13 @@ function nearestOutageFirst(input: EditInput, members: MemberPlan[], structure: 
     );
   const urgent = sorted.filter(({ runsLow }) => runsLow).flatMap((plan) => [...newSettings(plan), ...plan.edits]);
   const routine = sorted.filter(({ runsLow }) => !runsLow).flatMap(({ edits }) => edits);
-  // One write replaces the members of a pool that has no listener yet. With one, the old members would have to wait.
-  const beforeListener = routine.filter(
-    (edit) =>
-      edit.action === 'replace-members' &&
-      structure.some((it) => it.action === 'create-listener' && it.listener.pool === edit.pool),
-  );
+  // A pool that keeps none of its members is filled before a listener uses it, or the old members would have to wait.
+  const beforeListener = sorted
+    .filter(
+      ({ pool, remaining }) =>
+        remaining === 0 && structure.some((it) => 'listener' in it && it.listener.pool === pool.name),
+    )
+    .flatMap(({ edits }) => edits.filter(({ action }) => action === 'replace-members'));
   const failsProvider =
     desired.poolsNeedListeners &&
     desired.pools.some(({ name }) => poolNamed(actual, name) && !actual.listeners.some(({ pool }) => pool === name));

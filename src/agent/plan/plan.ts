@@ -1,6 +1,7 @@
 // The planner, and the only producer of changes: from what is desired and what was observed to an ordered list.
 import type { ActualLoadBalancer, Leftover, Site } from '../../cloud/load-balancer.ts';
 import type { DesiredLoadBalancer } from '../../desired/state.ts';
+import { isCloudHostname } from '../../model/hostname.ts';
 import { markOf } from '../../model/mark.ts';
 import type { FailedChange, Reason } from '../../model/sync.ts';
 import { counted } from '../../model/text.ts';
@@ -129,7 +130,8 @@ function whyNotMoved(
 function endpointPortOn({ request, observed }: PlanInput, { slot }: ObservedLoadBalancer): number | undefined {
   const { endpoint } = request.desired;
   const behind = observed.loadBalancers.find(({ actual }) => actual && actual.hostname === endpoint?.published);
-  return behind && behind.slot !== slot ? undefined : endpoint?.port;
+  const isLost = !behind && isCloudHostname(endpoint?.published ?? '');
+  return slot === (behind?.slot ?? (isLost ? endpoint?.slot : slot)) ? endpoint?.port : undefined;
 }
 
 /** Clients and certificates know the published host name, and a new load balancer would have another. */

@@ -84,6 +84,19 @@ export const LOSSES = {
     assert.deepEqual(world.recorder.cloud().load_balancers, []);
   },
 
+  async 'the loss of the endpoint does not keep its port open on another load balancer'(world) {
+    const entries = (ports) => [vpc.entry('c-a', [6443]), vpc.entry('c-b', ports)];
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', entries([6443, 8443]), OWN), [CONTROL_PLANE]);
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${find(world, 'c-a').id}`);
+    await settled(world);
+    await world.api.patch(infra, { spec: { network: { loadBalancers: entries([8443]) } } });
+    await settled(world);
+    assert.deepEqual(
+      find(world, 'c-b').listeners.map(({ port }) => port),
+      [8443],
+    );
+  },
+
   async 'with a mistyped installation, a deleted Service keeps its finalizer and says why'(world, _, agents) {
     const web = await createService(world, NAMESPACE, { name: 'web' });
     await settled(world);

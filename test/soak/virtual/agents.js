@@ -27,6 +27,9 @@ const SETTINGS = {
 /** What a bug in the agent throws, as opposed to a failed call. */
 const BUG = /is not a function|is not iterable|Cannot read properties|handler failed/;
 
+/** After an outage of the API server, a watch backs off twice: before it is refused with 410, and before it lists. */
+const REWATCH_MS = 30_000;
+
 export class Agents {
   /** The oldest first. */
   leading = [];
@@ -40,6 +43,7 @@ export class Agents {
     this.rig = rig;
     rig.recorder.twoLeaders = () => this.leading.length > 1;
     rig.recorder.nodesLaggedSince = (time) =>
+      rig.injected.downUntil + REWATCH_MS >= time ||
       ['nodes', 'endpointslices'].some((it) => rig.injected.lagUntil[it] >= time);
     rig.recorder.leads = (writer) => this.leading.some(({ name }) => name === writer);
   }
