@@ -38,8 +38,7 @@ export function mayBeKindWeRead(name: string, text: string): boolean {
   if (!kind) return /controlplane(?:template)?$/.test(lower) && text.includes(CONTROL_PLANES);
   // Other projects have kinds named Cluster or Service too, and of Deployments only a few names matter.
   const namesGroup = kind.group === '' ? CORE_API_VERSION.test(text) : text.includes(kind.group);
-  // An object that lacks its apiVersion is reported, unless it lacks its metadata too.
-  if (!namesGroup && (text.includes('apiVersion') || !text.includes('metadata'))) return false;
+  if (!namesGroup && text.includes('apiVersion')) return false;
   return kind.names?.some((it) => new RegExp(`name["']?: *["']?${it}(?![\\w-])`).test(text)) ?? true;
 }
 

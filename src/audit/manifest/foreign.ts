@@ -31,10 +31,15 @@ export function typeOfLargeForeign(
   let isOurs: boolean;
   if (kind && !kind.endsWith('List')) isOurs = mayBeKindWeRead(kind, document);
   else if (isItem) isOurs = true;
-  else isOurs = (!keys || kind !== undefined || keys.has('items') || keys.has('<<')) && namesKindWeRead(document);
+  else isOurs = (!keys || kind !== undefined || keys.has('items') || keys.has('<<')) && mayHoldOurs(document);
   if (isOurs) return undefined;
   const holdsObject = keys ? apiVersion && kind : document.includes('apiVersion');
   return holdsObject ? UNREAD_OBJECT : { apiVersion, kind };
+}
+
+/** A catalogue may well say `kind: Service`, but with neither of these keys it holds no object. */
+function mayHoldOurs(document: string): boolean {
+  return /apiVersion|metadata/.test(document) && namesKindWeRead(document);
 }
 
 function jsonTypeKeys(document: string): Map<string, string> {
