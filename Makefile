@@ -19,9 +19,9 @@ build: node_modules/.package-lock.json
 check: build
 	@tests=$$(node scripts/test-files.js --quick) && $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) lint $$tests
 
-# Runs one test file on the last build, and shows only what it skipped or what failed.
+# Runs one test file on the last build, and shows only what it skipped or what failed. CI would turn colours on.
 test/%.test.js: FORCE
-	@began=$$(date +%s); output=$$(TAP_TIMEOUT=600 $(TEST_NODE) $@ 2>&1) \
+	@began=$$(date +%s); output=$$(CI= TAP_TIMEOUT=600 $(TEST_NODE) $@ 2>&1) \
 	  || { printf '%s\n' "$$output" "not ok $@" | grep -av '^ *ok '; exit 1; }; \
 	echo "ok $@ ($$(($$(date +%s) - began)) s)"; printf '%s\n' "$$output" | sed -n '/# SKIP/p'
 

@@ -17,7 +17,14 @@ const WHOLE = 'spec';
 const MAX_NAMED_CHANGES = 3;
 const DOWN_STATES = new Set(['failed', 'missing', 'delete_pending', 'create_pending']);
 /** Reasons for `Synced=False` that are routine, or that another of these rules reports. */
-const REPORTED_ELSEWHERE = new Set(['Drifted', 'Syncing', 'Deleting', 'AllMembersFaulted', 'MissingSecurityGroupRule']);
+const REPORTED_ELSEWHERE = new Set([
+  'Drifted',
+  'Syncing',
+  'Deleting',
+  'Failed',
+  'AllMembersFaulted',
+  'MissingSecurityGroupRule',
+]);
 
 interface Compared {
   desired: DesiredLoadBalancer;
