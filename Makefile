@@ -3,6 +3,8 @@ TSX := node --import tsx
 # One more than the cores, as end-to-end tests spend part of their time waiting.
 JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 TEST_NODE := $(TSX)
+# The quick test files share these processes.
+QUICK_GROUPS := quick-tests-1 quick-tests-2 quick-tests-3
 RAW_COVERAGE := .cache/coverage
 # The second import saves what tsx compiled, without which the report counts too many lines.
 WITH_COVERAGE := NODE_V8_COVERAGE='$(CURDIR)/$(RAW_COVERAGE)' $(TSX) --import monocart-coverage-reports/register
@@ -17,13 +19,20 @@ build: node_modules/.package-lock.json
 
 # Lint, types and the tests that start no API server, side by side.
 check: build
-	@tests=$$(node scripts/test-files.js --quick) && $(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) lint $$tests
+	@$(MAKE) --no-print-directory --keep-going --jobs=$(JOBS) $(QUICK_GROUPS) lint
 
-# Runs one test file on the last build, and shows only what it skipped or what failed. CI would turn colours on.
-test/%.test.js: FORCE
-	@began=$$(date +%s); output=$$(CI= TAP_TIMEOUT=600 $(TEST_NODE) $@ 2>&1) \
+# Runs tests on the last build, and shows only what they skipped or what failed. CI would turn colours on.
+define run_tests
+	@began=$$(date +%s); output=$$(CI= TAP_TIMEOUT=600 $(TEST_NODE) $(1) 2>&1) \
 	  || { printf '%s\n' "$$output" "not ok $@" | grep -av '^ *ok '; exit 1; }; \
 	echo "ok $@ ($$(($$(date +%s) - began)) s)"; printf '%s\n' "$$output" | sed -n '/# SKIP/p'
+endef
+
+test/%.test.js: FORCE
+	$(call run_tests,$@)
+
+quick-tests-%: FORCE
+	$(call run_tests,test/support/run-files.js $$(node scripts/test-files.js $* $(words $(QUICK_GROUPS))))
 
 lint: eslint types prettier
 
@@ -38,7 +47,7 @@ test: node_modules/.package-lock.json
 	@node scripts/build.js --sourcemap
 	$(TSX) scripts/install-test-tools.js
 	@rm -rf $(RAW_COVERAGE)
-	@tests=$$(node scripts/test-files.js) && $(MAKE) --no-print-directory --jobs=$(JOBS) TEST_NODE="$(WITH_COVERAGE)" lint $$tests
+	@tests=$$(node scripts/test-files.js) && $(MAKE) --no-print-directory --jobs=$(JOBS) TEST_NODE="$(WITH_COVERAGE)" lint $$tests $(QUICK_GROUPS)
 	@node scripts/coverage.js $(RAW_COVERAGE) && rm -rf $(RAW_COVERAGE)
 
 demo: build

@@ -1,4 +1,4 @@
-// Prints the test files, the slow ones first, or with `--quick` only those of `make check`.
+// Prints the slow test files or, given GROUP and GROUPS, that share of the quick ones, which `make check` runs.
 // A file's imports decide, so a new one needs no entry anywhere.
 import { allImportsOf, filesBelow } from './imports.js';
 
@@ -13,6 +13,8 @@ const SLOW_IMPORTS = [
 
 const isQuick = (file) => !SLOW_IMPORTS.some((name) => allImportsOf(file).has(name));
 const files = filesBelow('test', '.test.js');
-const quick = files.filter(isQuick);
-const slow = process.argv.includes('--quick') ? [] : files.filter((file) => !quick.includes(file));
-console.log([...slow, ...quick].join(' '));
+const [group, groups] = process.argv.slice(2).map(Number);
+const chosen = groups
+  ? files.filter(isQuick).filter((_, index) => index % groups === group - 1)
+  : files.filter((file) => !isQuick(file));
+console.log(chosen.join(' '));

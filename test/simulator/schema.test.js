@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ajv } from 'ajv';
 import t from 'tap';
 import { routeOf } from '../../src/sandbox/simulator/operation.ts';
+import { scratchFolder } from '../support/scratch.js';
 import { NO_UPSTREAM } from '../support/upstream.js';
 import { loadBalancer, outcome, SCHEMA_FILE, session } from './session.js';
 import { tour } from './tour.js';
@@ -72,8 +73,9 @@ t.test('a mismatch with the schema file is loud', async (t) => {
     list: { method: 'GET', path: '/subnets', status: 200, request: null, response: '#/definitions/Text' },
     create: { method: 'POST', path: '/load_balancers', status: 201, request: '#/definitions/Text', response: null },
   };
-  const dir = t.testdir({ 'api.json': JSON.stringify({ operations, definitions: { Text: { type: 'string' } } }) });
-  const { call } = session({ schemaFile: join(dir, 'api.json') });
+  const schemaFile = join(scratchFolder(), 'api.json');
+  writeFileSync(schemaFile, JSON.stringify({ operations, definitions: { Text: { type: 'string' } } }));
+  const { call } = session({ schemaFile });
   t.equal(outcome(call('GET', '/subnets')), '500 schema_mismatch');
   t.equal(outcome(call('POST', '/load_balancers', loadBalancer('a'))), '400 schema_mismatch');
 });
