@@ -4,6 +4,7 @@ import type { ClusterInputs } from '../audit/audit-cluster.ts';
 import { STANDARD_INPUT } from '../audit/files.ts';
 import type { ReportProgress } from '../audit/inputs.ts';
 import type { FileInputs } from '../audit/read-files.ts';
+import { tuneForShortRun } from '../runtime/v8.ts';
 import type { Installed } from './installed.ts';
 import { addKubeOptions, addReleaseOption, type KubeOptions } from './kube-options.ts';
 
@@ -32,6 +33,7 @@ export function readInputs(
   options: InputOptions,
   progress: ReportProgress,
 ): Promise<FileInputs | ClusterInputs> {
+  tuneForShortRun();
   return paths.length > 0 ? fromFiles(paths, options, progress) : fromCluster(options, progress);
 }
 

@@ -4,7 +4,8 @@ import type { Labels } from './object.ts';
 export type Fields = Readonly<Record<string, unknown>>;
 
 const NO_FIELDS = Object.freeze({});
-const NO_ITEMS: readonly never[] = Object.freeze([]);
+/** Not frozen: V8 does not optimize a loop or an array method that has met a frozen array. */
+export const NO_ITEMS: readonly never[] = [];
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);

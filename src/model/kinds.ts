@@ -65,5 +65,6 @@ const BY_NAME = new Map(
 /** Undefined for a kind that we do not know, or one that only shares its name, such as Knative's Service. */
 export function findKind(apiVersion: string, name: string): Kind | undefined {
   const kind = BY_NAME.get(name);
-  return kind?.group === apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0)) ? kind : undefined;
+  const groupLength = Math.max(apiVersion.indexOf('/'), 0);
+  return kind?.group.length === groupLength && apiVersion.startsWith(kind.group) ? kind : undefined;
 }

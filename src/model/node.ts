@@ -1,4 +1,4 @@
-import { fields, findByType, text, type Fields } from './json.ts';
+import { fields, findByType, NO_ITEMS, text, type Fields } from './json.ts';
 import { withMeta, type Meta } from './meta.ts';
 import type { KubeObject } from './object.ts';
 
@@ -19,13 +19,11 @@ export function internalAddress(status: Fields): string | undefined {
   return text(findByType(status.addresses, 'InternalIP').address);
 }
 
-const NO_NAMES: readonly string[] = Object.freeze([]);
-
 /** The InternalDNS and Hostname addresses of a Node or a machine. */
 export function internalDnsNames({ addresses }: Fields): readonly string[] {
-  if (!Array.isArray(addresses)) return NO_NAMES;
+  if (!Array.isArray(addresses)) return NO_ITEMS;
   const names = addresses.map(fields).filter(({ type }) => type === 'InternalDNS' || type === 'Hostname');
-  return names.length === 0 ? NO_NAMES : [...new Set(names.flatMap(({ address }) => text(address) ?? []))];
+  return names.length === 0 ? NO_ITEMS : [...new Set(names.flatMap(({ address }) => text(address) ?? []))];
 }
 
 export function readNode(object: KubeObject): ClusterNode {

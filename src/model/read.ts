@@ -58,7 +58,10 @@ export function read(object: KubeObject): Resource | undefined {
   const { apiVersion, kind: kindName, metadata } = fields(object);
   const kind = findKind(text(apiVersion) ?? '', text(kindName) ?? '');
   if (!kind || kind.names?.includes(text(fields(metadata).name) ?? '') === false) return undefined;
-  return READERS[kind.kind as KindName](object);
+  const resource = READERS[kind.kind as KindName](object);
+  // The same text, but one shared string: comparing and looking up a parsed copy reads all its characters.
+  if (resource) resource.kind = kind.kind;
+  return resource;
 }
 
 /** For an object from a file: also notes its `${VARIABLE}` placeholders, which the rules then skip. */

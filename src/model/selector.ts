@@ -1,5 +1,5 @@
 // Label selectors, parsed as Kubernetes' LabelSelectorAsSelector parses them.
-import { fields, isFields, scalarText, type Fields } from './json.ts';
+import { fields, isFields, NO_ITEMS, scalarText, type Fields } from './json.ts';
 import type { Labels } from './object.ts';
 
 export type Operator = 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
@@ -46,29 +46,39 @@ export function isLabelKey(key: string): boolean {
 }
 
 /** Go decodes a null string as ''. */
-function readValue(value: unknown, at: string, problems: SelectorProblem[]): string {
-  if (typeof (value ?? '') !== 'string') problems.push({ at, part: 'shape', found: scalarText(value) });
-  else if (!isLabelValue(scalarText(value))) problems.push({ at, part: 'value', found: scalarText(value) });
-  return scalarText(value);
+function problemOfValue(value: unknown): 'shape' | 'value' | undefined {
+  if (typeof (value ?? '') !== 'string') return 'shape';
+  return isLabelValue(scalarText(value)) ? undefined : 'value';
 }
 
-function readList(value: unknown, at: string, problems: SelectorProblem[]): readonly unknown[] {
-  if (Array.isArray(value)) return value;
-  if (value !== undefined && value !== null) problems.push({ at, part: 'shape', found: scalarText(value) });
-  return [];
+/** Absent is fine. */
+const isNoList = (value: unknown): boolean => !Array.isArray(value ?? NO_ITEMS);
+const itemsOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : NO_ITEMS);
+
+function readLabel(key: string, value: unknown, problems: SelectorProblem[]): Requirement {
+  const part = problemOfValue(value);
+  if (!isLabelKey(key)) problems.push({ at: `.matchLabels[${key}]`, part: 'key', found: key });
+  if (part) problems.push({ at: `.matchLabels[${key}]`, part, found: scalarText(value) });
+  return { key, operator: 'In', values: [scalarText(value)] };
 }
 
-function readExpression(expression: Fields, at: string, problems: SelectorProblem[]): Requirement {
+function readExpression(expression: Fields, index: number, problems: SelectorProblem[]): Requirement {
+  const report = (field: string, part: SelectorProblem['part'], found: unknown): void => {
+    problems.push({ at: `.matchExpressions[${index}].${field}`, part, found: scalarText(found) });
+  };
   const key = scalarText(expression.key);
   const operator = scalarText(expression.operator);
-  const values = readList(expression.values, `${at}.values`, problems).map((value, index) =>
-    readValue(value, `${at}.values[${index}]`, problems),
-  );
-  if (!isLabelKey(key)) problems.push({ at: `${at}.key`, part: 'key', found: key });
+  if (isNoList(expression.values)) report('values', 'shape', expression.values);
+  const values = itemsOf(expression.values).map((value, at) => {
+    const part = problemOfValue(value);
+    if (part) report(`values[${at}]`, part, value);
+    return scalarText(value);
+  });
+  if (!isLabelKey(key)) report('key', 'key', key);
   const needsValues = operator === 'In' || operator === 'NotIn';
-  if (!OPERATORS.includes(operator)) problems.push({ at: `${at}.operator`, part: 'operator', found: operator });
+  if (!OPERATORS.includes(operator)) report('operator', 'operator', operator);
   else if (needsValues === (values.length === 0)) {
-    problems.push({ at: `${at}.values`, part: needsValues ? 'values-missing' : 'values-unwanted', found: operator });
+    report('values', needsValues ? 'values-missing' : 'values-unwanted', operator);
   }
   return { key, operator: operator as Operator, values };
 }
@@ -82,18 +92,21 @@ export function parseSelector(value: unknown): Selector | undefined {
   // Only a file shows this: kubectl refuses such a field, and the API server drops it and so widens the selector.
   const stray = Object.keys(value).find((key) => !SELECTOR_FIELDS.includes(key));
   if (stray !== undefined) problems.push({ at: '', part: 'field', found: stray });
-  const labels = value.matchLabels ?? {};
-  if (!isFields(labels)) problems.push({ at: '.matchLabels', part: 'shape', found: scalarText(labels) });
-  for (const key in fields(labels)) {
-    const at = `.matchLabels[${key}]`;
-    if (!isLabelKey(key)) problems.push({ at, part: 'key', found: key });
-    requirements.push({ key, operator: 'In', values: [readValue(fields(labels)[key], at, problems)] });
+  const { matchLabels, matchExpressions } = value;
+  if (isFields(matchLabels)) for (const key in matchLabels) requirements.push(readLabel(key, matchLabels[key], problems));
+  else if (matchLabels !== undefined && matchLabels !== null) {
+    problems.push({ at: '.matchLabels', part: 'shape', found: scalarText(matchLabels) });
   }
-  for (const [index, expression] of readList(value.matchExpressions, '.matchExpressions', problems).entries()) {
-    if (problems.length >= MAX_PROBLEMS) break;
-    requirements.push(readExpression(fields(expression), `.matchExpressions[${index}]`, problems));
+  if (isNoList(matchExpressions)) {
+    problems.push({ at: '.matchExpressions', part: 'shape', found: scalarText(matchExpressions) });
   }
-  return requirements.length + problems.length === 0 ? undefined : { requirements, problems };
+  const expressions = itemsOf(matchExpressions);
+  for (let index = 0; index < expressions.length && problems.length < MAX_PROBLEMS; index++) {
+    requirements.push(readExpression(fields(expressions[index]), index, problems));
+  }
+  if (requirements.length + problems.length === 0) return undefined;
+  // A list that grew by `push` has room for 17 items, which a fleet's selectors would all keep.
+  return { requirements: requirements.slice(), problems: problems.length > 0 ? problems : NO_ITEMS };
 }
 
 function holds({ key, operator, values }: Requirement, labels: Labels): boolean {
@@ -133,16 +146,22 @@ export function contradictedKey({ requirements }: Selector): string | undefined 
   return undefined;
 }
 
+/** Nearly all such lists have one or two items, for which `toSorted` and `join` take many times as long as this. */
+function sortedText(texts: readonly string[]): string {
+  const [first = '', second] = texts;
+  if (texts.length > 2) return texts.toSorted().join();
+  if (second === undefined) return first;
+  return first <= second ? `${first},${second}` : `${second},${first}`;
+}
+
 function requirementText({ key, operator, values }: Requirement): string {
   if (operator === 'Exists') return key;
   if (operator === 'DoesNotExist') return `!${key}`;
   if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values[0] ?? ''}`;
-  return `${key} ${operator.toLowerCase()} (${values.toSorted().join()})`;
+  return `${key} ${operator.toLowerCase()} (${sortedText(values)})`;
 }
 
 /** In kubectl's syntax, and the same however the selector's lists are ordered. '' for no selector. */
 export function selectorText(selector: Selector | undefined): string {
-  const texts = selector?.requirements.map(requirementText) ?? [];
-  // Most selectors have one requirement, and sorting and joining even one is slow.
-  return texts.length > 1 ? texts.sort().join() : (texts[0] ?? '');
+  return selector ? sortedText(selector.requirements.map(requirementText)) : '';
 }

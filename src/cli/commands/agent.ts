@@ -11,7 +11,7 @@ import { watchInventory } from '../../kube/inventory-cache.ts';
 import { runAsLeader } from '../../kube/lease.ts';
 import { ENDPOINT_SLICE } from '../../model/kinds.ts';
 import { systemClock } from '../../runtime/clock.ts';
-import { keepHeapSmall } from '../../telemetry/heap.ts';
+import { keepHeapSmall } from '../../runtime/v8.ts';
 import { createLog } from '../../telemetry/log.ts';
 import { serveProbes } from '../../telemetry/probes.ts';
 import { createRegistry } from '../../telemetry/process-metrics.ts';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { connectIfConfigured, type Connection } from '../../kube/connect.ts';
 import { commaList } from '../../model/service-options.ts';
 import { systemClock } from '../../runtime/clock.ts';
-import { keepHeapSmall } from '../../telemetry/heap.ts';
+import { keepHeapSmall } from '../../runtime/v8.ts';
 import { createLog, type Log } from '../../telemetry/log.ts';
 import { certificateFiles } from '../../webhook/certificates/files.ts';
 import type { CertificateSource } from '../../webhook/certificates/key-pair.ts';

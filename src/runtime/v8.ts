@@ -1,3 +1,4 @@
+// The V8 flags that lbwarden sets. docs/internals/performance.md says what each is worth.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
@@ -23,4 +24,13 @@ export function keepHeapSmall(): void {
     if (small !== mayGrow) setFlagsFromString(`--semi-space-growth-factor=${small ? 2 : 1}`);
     mayGrow = small;
   }).observe({ type: 'gc' });
+}
+
+/**
+ * For a command that ends within seconds and keeps most of what it reads. With V8's defaults, compiling takes as much
+ * CPU time as the work, and the young generation is collected many times before it has grown.
+ */
+export function tuneForShortRun(): void {
+  setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
+  setFlagsFromString('--semi-space-growth-factor=16');
 }
