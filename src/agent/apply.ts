@@ -33,15 +33,14 @@ export async function apply(
   if (!confirmed.live) return { results: [] };
   const { client, syncs, clock } = deps;
   const { source, desired, deleting, mode } = request;
-  const live =
-    plan.finalizer === undefined ? confirmed.live : await setFinalizer(client, confirmed.live, plan.finalizer);
+  const live = plan.finalizer === false ? await setFinalizer(client, confirmed.live, false) : confirmed.live;
   if (desired.ownedObjects && !deleting && desired.errors.length === 0)
     await syncOwnedObjects(client, source, desired.ownedObjects);
 
   const due = plan.loadBalancers.filter((it) => it.due.length > 0);
   // What we add to the provider's load balancer is recorded first, or a crash would leave it a stray for good.
   if (mode === 'manage' && due.length > 0) await syncs.saveManaged(source, nextManaged(request, plan.loadBalancers));
-  // The watch brings the source back with its new finalizer, and only then is anything created.
+  // A plan that was made again for other machines may be the first to need the finalizer.
   const mayLock = clock.now() >= notBefore && (mode !== 'own' || source.finalizers.includes(OUR_FINALIZER));
   const settled = await Promise.allSettled(
     due.map((it) => applyDue(deps, driver, request, mayLock ? it : { ...it, due: beforeLock(it.due) })),

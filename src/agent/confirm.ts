@@ -29,9 +29,9 @@ export interface ConfirmedPlan {
 export async function confirmPlan(
   deps: Reader,
   asked: SyncRequest,
+  draft: Plan,
   planFor: (request: SyncRequest) => Plan,
 ): Promise<ConfirmedPlan> {
-  const draft = planFor(asked);
   if (asked.mode === 'observe') return { request: asked, plan: draft };
   const live = await getLive(deps.client, asked.source);
   const writes = asked.deleting || draft.leftovers.length > 0 || draft.loadBalancers.some(({ due }) => due.length > 0);

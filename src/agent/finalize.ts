@@ -1,4 +1,4 @@
-// The end of a source's life. The planner decides what is deleted; this decides when the finalizer may go.
+// Our finalizer. The planner decides whether a source needs it and what is deleted; this decides when it may go:
 //
 //   DeletingLoadBalancers  a new listing of the region is searched, and all that bears the mark is deleted
 //   DeletingLeftovers      their security groups or target groups are deleted
@@ -8,9 +8,17 @@
 // With the deletion policy `retain`, or for a source that is released, the finalizer goes at once.
 import type { Source } from '../desired/sources.ts';
 import { OUR_FINALIZER } from '../model/names.ts';
+import { read } from '../model/read.ts';
 import { confirmDependencies } from './confirm.ts';
 import type { Dependencies } from './dependencies.ts';
-import { invalidateListing, type DeletionPhase, type History } from './history.ts';
+import {
+  afterApply,
+  FINALIZER_SETTLE_MS,
+  invalidateListing,
+  type DeletionPhase,
+  type History,
+  type Planned,
+} from './history.ts';
 import { getLive, setFinalizer } from './live-source.ts';
 import { syncOwnedObjects } from './owned-objects.ts';
 import type { Plan } from './plan/types.ts';
@@ -22,6 +30,21 @@ type Finalizer = Pick<Dependencies, 'client' | 'cache' | 'syncs' | 'clock' | 'lo
 
 /** Sources that are deleted together share one listing if each waits this long for it. A deletion takes minutes anyway. */
 const SEARCH_DELAY_MS = 500;
+
+export function lacksFinalizer({ source }: SyncRequest, plan: Plan): boolean {
+  return plan.finalizer === true && !source.finalizers.includes(OUR_FINALIZER);
+}
+
+/** Adds it and writes nothing else. The reconcile that follows once it has settled may write to the cloud. */
+export async function addFinalizer(deps: Finalizer, planned: Planned, before: History): Promise<Result> {
+  const { client, clock } = deps;
+  const live = await getLive(client, planned.request.source);
+  await confirmDependencies(deps, planned.request);
+  const source = read(await setFinalizer(client, live, true)) as Source;
+  const now = clock.now();
+  const history = { ...afterApply(before, planned, [], now), source, sourceWrittenAt: now, finalizerSeenAt: now };
+  return { history, written: source, requeueAt: now + FINALIZER_SETTLE_MS };
+}
 
 /** The phase that follows a reconcile with this plan, or `Done` once the finalizer may go. */
 export function nextPhase(phase: DeletionPhase, plan: Plan, failed: boolean): DeletionPhase | 'Done' {

@@ -12,7 +12,7 @@ import type { SyncRequest } from './request.ts';
  * The API server deletes an object at once if it had no finalizer when the DELETE began, even if one has been added
  * since. That race lasts tens of milliseconds, so nothing is created until the finalizer has stood this long.
  */
-const FINALIZER_SETTLE_MS = 1000;
+export const FINALIZER_SETTLE_MS = 1000;
 /** After a write to a PowerVS cluster, the provider reconciles its machines for a few seconds, and a lock fails them. */
 const PROVIDER_WAKE_MS = 5000;
 /** A create that fails only after this long has timed out, and may still be on its way for a while. */
@@ -96,10 +96,16 @@ export function lockNotBefore(history: History, { desired }: SyncRequest, plan: 
   );
 }
 
+export interface Planned {
+  request: SyncRequest;
+  observed: Observed;
+  plan: Plan;
+}
+
 /** Notes what a reconcile found and did in the cloud. */
 export function afterApply(
   history: History,
-  { request, observed, plan }: { request: SyncRequest; observed: Observed; plan: Plan },
+  { request, observed, plan }: Planned,
   results: ChangeResult[],
   now: number,
 ): History {

@@ -3,7 +3,14 @@ import { apply } from './apply.ts';
 import { driverFor } from './clouds.ts';
 import { confirmPlan } from './confirm.ts';
 import type { Dependencies } from './dependencies.ts';
-import { beginDeletion, continueDeletion, isDeletionBeginning, releaseSource } from './finalize.ts';
+import {
+  addFinalizer,
+  beginDeletion,
+  continueDeletion,
+  isDeletionBeginning,
+  lacksFinalizer,
+  releaseSource,
+} from './finalize.ts';
 import { afterApply, lockNotBefore, searchFor, type History } from './history.ts';
 import { observe } from './observe/observe.ts';
 import { nextFailures } from './plan/failures.ts';
@@ -41,7 +48,9 @@ export async function reconcile(
 
   const planFor = (request: SyncRequest): Plan =>
     resync?.plan ?? planSource({ request, observed, failures: before.failures, now: clock.now() });
-  const confirmed = await confirmPlan(deps, asked, planFor);
+  const draft = planFor(asked);
+  if (lacksFinalizer(asked, draft)) return addFinalizer(deps, { request: asked, observed, plan: draft }, before);
+  const confirmed = await confirmPlan(deps, asked, draft, planFor);
   const { request, plan } = confirmed;
 
   const applied = await apply(deps, driver, confirmed, lockNotBefore(before, request, plan));

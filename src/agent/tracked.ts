@@ -57,7 +57,7 @@ export function acceptOwnWrite(
   const { requeue, history, written, caller } = tracked;
   if (caller !== undefined || !history.source || !isDeepStrictEqual(source, written)) return false;
   tracked.written = undefined;
-  // A new finalizer is what lets a load balancer be created.
+  // The fingerprint does not cover finalizers.
   if (!isDeepStrictEqual(source.finalizers, history.source.finalizers)) return false;
   if (requestFor(history.source, context)?.fingerprint !== requeue.fingerprint) return false;
   const follows = fingerprint !== requeue.fingerprint && !requeue.locked;

@@ -93,7 +93,8 @@ export function parseSelector(value: unknown): Selector | undefined {
   const stray = Object.keys(value).find((key) => !SELECTOR_FIELDS.includes(key));
   if (stray !== undefined) problems.push({ at: '', part: 'field', found: stray });
   const { matchLabels, matchExpressions } = value;
-  if (isFields(matchLabels)) for (const key in matchLabels) requirements.push(readLabel(key, matchLabels[key], problems));
+  if (isFields(matchLabels))
+    for (const key in matchLabels) requirements.push(readLabel(key, matchLabels[key], problems));
   else if (matchLabels !== undefined && matchLabels !== null) {
     problems.push({ at: '.matchLabels', part: 'shape', found: scalarText(matchLabels) });
   }

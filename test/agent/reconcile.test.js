@@ -31,11 +31,13 @@ async function synced(source, ...others) {
 t.test('a load balancer is created only once the finalizer has stood for a second', async (t) => {
   const [s, infra] = [stepper(), cluster()];
   await s.api.create(infra);
-  t.same((await s.step(infra)).writes, []);
+  const first = await s.step(infra);
+  t.same([first.writes, first.requeueAt - s.deps.clock.now()], [[], 1000]);
   t.same(s.get(infra).metadata.finalizers, [FINALIZER]);
-  const waiting = await s.step(infra, { ms: 10 });
-  t.same([waiting.writes, waiting.requeueAt - s.deps.clock.now()], [[], 1000]);
-  t.same((await s.step(infra, { ms: 999 })).writes, []);
+  t.equal(s.get(infra).status, undefined, 'the finalizer is the only write');
+  const early = await s.step(infra, { ms: 10 });
+  t.same([early.writes, early.requeueAt - s.deps.clock.now()], [[], 990]);
+  t.same((await s.step(infra, { ms: 989 })).writes, []);
   t.same((await s.step(infra, { ms: 1 })).writes, ['create-load-balancer']);
   t.same(await s.settle(infra), []);
   t.match(s.get(infra), {
