@@ -1,8 +1,13 @@
+import { crc32 } from 'node:zlib';
 import { indexKeys } from '../model/indexes.ts';
 import type { Inventory } from '../model/inventory.ts';
+import { MultiMap } from '../model/multi-map.ts';
 import { keyText, type ObjectKey } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
 import type { Finding } from '../rules/finding.ts';
+
+/** A fleet makes many look-ups, so only their hashes are kept. Two that collide cost a needless evaluation. */
+const hashOf = (lookup: string): number => crc32(lookup) | 0;
 
 /**
  * The findings of a changing inventory. It records the look-ups that each evaluation made, including those that found
@@ -13,9 +18,9 @@ export class FindingsCache {
   readonly findings = new Map<string, { resource: Resource; findings: Finding[] }>();
   /** Objects to evaluate again. */
   readonly stale = new Map<string, ObjectKey>();
-  readonly #lookups = new Map<string, { resource: Resource; keys: string[] }>();
+  readonly #lookups = new Map<string, { resource: Resource; keys: number[] }>();
   /** By look-up key, the objects whose evaluation made it. */
-  readonly #readers = new Map<string, Set<Resource>>();
+  readonly #readers = new MultiMap<number, Resource>(new Map());
 
   constructor(private readonly inventory: Inventory) {}
 
@@ -25,10 +30,11 @@ export class FindingsCache {
 
   changed(key: ObjectKey, now: Resource | undefined, before: Resource | undefined): void {
     this.invalidate(key);
-    for (const lookup of [key, ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])].map(keyText)) {
-      for (const reader of this.#readers.get(lookup) ?? []) this.invalidate(reader);
+    for (const lookup of [key, ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])]) {
+      const hash = hashOf(keyText(lookup));
+      for (const reader of this.#readers.get(hash)) this.invalidate(reader);
       // They are all stale now, and each is recorded again when it is next evaluated.
-      this.#readers.delete(lookup);
+      this.#readers.deleteAll(hash);
     }
   }
 
@@ -38,8 +44,8 @@ export class FindingsCache {
     this.#forget(id);
     const resource = this.inventory.get(key);
     if (!resource) return;
-    const keys = new Set<string>();
-    this.inventory.onLookup = (lookup) => keys.add(lookup);
+    const keys = new Set<number>();
+    this.inventory.onLookup = (lookup) => keys.add(hashOf(lookup));
     try {
       const findings = evaluate(resource);
       if (findings.length > 0) this.findings.set(id, { resource, findings });
@@ -47,7 +53,7 @@ export class FindingsCache {
       this.inventory.onLookup = undefined;
     }
     if (keys.size > 0) this.#lookups.set(id, { resource, keys: [...keys] });
-    for (const lookup of keys) this.#readers.set(lookup, (this.#readers.get(lookup) ?? new Set()).add(resource));
+    for (const lookup of keys) this.#readers.add(lookup, resource);
   }
 
   #forget(id: string): void {
@@ -56,9 +62,6 @@ export class FindingsCache {
     const earlier = this.#lookups.get(id);
     if (!earlier) return;
     this.#lookups.delete(id);
-    for (const lookup of earlier.keys) {
-      const readers = this.#readers.get(lookup);
-      if (readers?.delete(earlier.resource) && readers.size === 0) this.#readers.delete(lookup);
-    }
+    for (const lookup of earlier.keys) this.#readers.delete(lookup, earlier.resource);
   }
 }

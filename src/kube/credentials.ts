@@ -43,7 +43,9 @@ export class Credentials {
     const material = [options.ca, options.cert, options.key];
     if (!this.#pool || !isDeepStrictEqual(this.#pool.material, material)) {
       // The library picks the kind of agent (direct or through a proxy), but makes each for a single request.
-      this.#pool = { agent: Object.assign(options.agent as Agent, { keepAlive: true }), material };
+      // Node would name its pool by the text of the certificates, several times for each request.
+      const agent = Object.assign(options.agent as Agent, { keepAlive: true, getName: () => 'api-server' });
+      this.#pool = { agent, material };
     }
     const headers = (options.headers ?? {}) as OutgoingHttpHeaders;
     // A token file may end in a newline.

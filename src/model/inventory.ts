@@ -2,6 +2,7 @@ import type { EndpointSlice } from './endpoint-slice.ts';
 import { controlPlaneNamespace } from './hosted.ts';
 import { BY, indexKeys } from './indexes.ts';
 import { KeyMap } from './key-map.ts';
+import { MultiMap } from './multi-map.ts';
 import { CONTROL_PLANE, HOSTED_CLUSTER } from './names.ts';
 import { keyText, type ObjectKey } from './object.ts';
 import type { Cluster, ClusterNode, Hosted, InfraCluster, InfraMachine, Machine, Resource, Service } from './read.ts';
@@ -16,8 +17,7 @@ const CLUSTER_KIND = { powervs: 'IBMPowerVSCluster', vpc: 'IBMVPCCluster', aws: 
 /** The objects that rules and the agent read as context. No look-up's cost grows with the size of the whole. */
 export class Inventory {
   readonly #objects = new KeyMap<Resource>();
-  /** Most keys have one resource, and a Set for each would take several times the memory. */
-  readonly #index = new KeyMap<Resource | Set<Resource>>();
+  readonly #index = new MultiMap<ObjectKey, Resource>(new KeyMap());
 
   /** Told the keyText of each key that is looked up: that of an object, or one of indexes.ts. */
   onLookup: ((key: string) => void) | undefined;
@@ -26,11 +26,7 @@ export class Inventory {
   put(resource: Resource): Resource | undefined {
     const replaced = this.remove(resource);
     this.#objects.set(resource, resource);
-    for (const key of indexKeys(resource)) {
-      const filed = this.#index.get(key);
-      if (filed instanceof Set) filed.add(resource);
-      else this.#index.set(key, filed ? new Set([filed, resource]) : resource);
-    }
+    for (const key of indexKeys(resource)) this.#index.add(key, resource);
     return replaced;
   }
 
@@ -39,11 +35,7 @@ export class Inventory {
     const resource = this.get(key);
     if (!resource) return undefined;
     this.#objects.delete(key);
-    for (const indexKey of indexKeys(resource)) {
-      const filed = this.#index.get(indexKey);
-      if (filed instanceof Set) filed.delete(resource);
-      if (!(filed instanceof Set) || filed.size === 0) this.#index.delete(indexKey);
-    }
+    for (const indexKey of indexKeys(resource)) this.#index.delete(indexKey, resource);
     return resource;
   }
 
@@ -199,9 +191,7 @@ export class Inventory {
 
   #all(key: ObjectKey): Iterable<Resource> {
     this.onLookup?.(keyText(key));
-    const filed = this.#index.get(key);
-    if (filed === undefined) return [];
-    return filed instanceof Set ? filed : [filed];
+    return this.#index.get(key);
   }
 
   #first(key: ObjectKey, except?: ObjectKey): Resource | undefined {
