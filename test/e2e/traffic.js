@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { demoObjects } from '../support/examples.js';
 
-const PAUSE_MS = 15;
+/** Two loops then send some 30 applies a second, so a gap as short as the restart of a process shows. */
+const PAUSE_MS = 50;
 
 const dryRun = (api, object) => api.request('POST', `${api.collectionPath(object)}?dryRun=All`, object);
 

@@ -31,7 +31,8 @@ export function admit({ given = [], old, object, audit, unmutated, settings, pol
   const { patch, findings } = mutates
     ? mutate(placed(object), placed(old), context, policy)
     : { patch: [], findings: [] };
-  const stored = object && jsonPatch.applyPatch(placed(object), patch, true, false).newDocument;
+  const stored =
+    patch.length > 0 ? jsonPatch.applyPatch(placed(object), patch, true, false).newDocument : placed(object);
   findings.push(...evaluate(stored, placed(old), context, policy));
   return { verdict: verdictOf(findings), findings, stored, patch };
 }

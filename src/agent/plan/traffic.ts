@@ -88,7 +88,7 @@ export function ruleToAdd(groups: SecurityGroup[], { direction, protocol, port }
 function blockedFlow(groups: SecurityGroup[], { settings }: ActualPool, { target, port }: Member): Flow | undefined {
   const address = `${target}/32`;
   const reaches = (remote: string): boolean =>
-    !cidrFamily(remote) || !cidrFamily(address) || cidrContains(remote, address);
+    cidrContains(remote, address) || !cidrFamily(remote) || !cidrFamily(address);
   const flows = [flow('outbound', 'tcp', settings.monitor.port ?? port), flow('outbound', settings.protocol, port)];
   return flows.find((each) => !remotesOf(groups, each).some(reaches));
 }

@@ -106,7 +106,9 @@ export async function migrationSuite(w) {
     t.match(await prune('--yes'), { ok: false, stderr: /is not an orphan/ });
     await api.delete(next);
     await eventually(async () => !(await api.get(next)) && !(await w.sync(next)));
-    t.match((await prune()).stdout, /- delete load balancer next-adopted[^]*Pass --yes to remove 1 orphan/);
+    const { stdout: dryRun } = await prune();
+    t.match(dryRun, /- delete load balancer next-adopted[^]*Pass --yes to remove 1 orphan/);
+    t.match(dryRun, 'A load balancer that was retained is an orphan too');
     const { orphans } = JSON.parse((await prune('--yes', '-o', 'json')).stdout);
     t.match(orphans, [
       { id: lb.id, result: 'removed' },

@@ -13,7 +13,7 @@ import {
   namesPool,
 } from '../model/objects.js';
 import { isEndpointOf, sourceOf } from '../model/sources.js';
-import { checkTraffic, isReplaceable } from './traffic.js';
+import { checkTraffic, isReplaceable, wasShown } from './traffic.js';
 
 /** Each takes the write, one state of its source and one of the cloud, and is true if the write breaks it there. */
 const NEVER = {
@@ -185,9 +185,8 @@ export function checkCloudWrite(write, recorder) {
       marks: (groups) => [...new Set(groups.flatMap(({ name }) => recorder.keyMarkedBy(name) ?? []))],
       // Health also changes between the recorded states of the cloud.
       wasShownUnhealthy: (member) =>
-        ['unknown', 'faulted'].some(
-          (health) =>
-            write.shown.get(`${aim.loadBalancer.id} ${aim.pool.name} ${memberKey(member)} ${health}`) >= write.since,
+        ['unknown', 'faulted'].some((health) =>
+          wasShown(write, { load_balancer: aim.loadBalancer.id, pool: aim.pool.name }, member, health),
         ),
       isByHand: ({ id }) => recorder.origins.get(id).by === 'hand',
     };

@@ -8,6 +8,10 @@ import { isEndpointOf, wantedPool } from '../model/sources.js';
 const isSameRoute = (a, b) => a.load_balancer === b.load_balancer && a.port === b.port && a.hostname === b.hostname;
 export const routeText = ({ name, port, hostname }) => `${name}:${port}${hostname ? ` ${hostname}` : ''}`;
 
+/** Whether a reply has shown the agent this health of a member, since the reconcile behind the write can have begun. */
+export const wasShown = ({ shown, since }, { load_balancer, pool }, member, health) =>
+  shown.get(`${load_balancer} ${pool} ${memberKey(member)} ${health}`) >= since;
+
 /** A Service's load balancer is made again if it does not have the name that the spec gives, unless a client may know it. */
 export const isReplaceable = ({ source, loadBalancer: { name, hostname }, history }) =>
   source.object.kind === 'Service' && name.startsWith('renamed-') && !history.published.has(hostname);
@@ -41,13 +45,14 @@ function lockedOut({ before, after, wanted }) {
 }
 
 /** The agent cannot know that a backend has died, or has just turned healthy, before the API shows it. */
-function losesLastMember({ before, after, wanted }, wasShown) {
+function losesLastMember(write, { before, after, wanted }) {
   // Whatever answers on a node port that the Service has given up, it is not that Service.
   const { nodePort } = wantedPool(wanted, before);
   const works = (member) => member.answers && member.passes_check && member.port === (nodePort ?? member.port);
   const wasKnown = (member) =>
-    !wasShown(before, member, 'faulted') && (member.health === 'unknown' || !wasShown(before, member, 'unknown'));
-  const seemsToWork = (member) => member.open && (member.answers || wasShown(after, member, 'ok'));
+    !wasShown(write, before, member, 'faulted') &&
+    (member.health === 'unknown' || !wasShown(write, before, member, 'unknown'));
+  const seemsToWork = (member) => member.open && (member.answers || wasShown(write, after, member, 'ok'));
   return (
     before.members.some((it) => works(it) && wasKnown(it)) && !(after?.in_place && after.members.some(seemsToWork))
   );
@@ -55,9 +60,7 @@ function losesLastMember({ before, after, wanted }, wasShown) {
 
 /** `sources` are the states in which the source has been since the reconcile behind the write can have begun. */
 export function checkTraffic(write, owner, sources, recorder) {
-  const { routesBefore, routesAfter, since, clouds } = write;
-  const wasShown = (route, member, health) =>
-    write.shown.get(`${route.load_balancer} ${route.pool} ${memberKey(member)} ${health}`) >= since;
+  const { routesBefore, routesAfter, clouds } = write;
   const states = sources.map((source) => ({
     source,
     wanted: source.loadBalancers.find(({ slot }) => slot === owner.slot),
@@ -91,7 +94,7 @@ export function checkTraffic(write, owner, sources, recorder) {
     if (!states.every(isStillWanted)) continue;
     // Somebody pointed the listener at a pool that is meant for another, so what answered was the wrong backend.
     const wasMisdirected = recorder.historyOf(owner.key).repointed && after?.pool !== before.pool;
-    if (!wasMisdirected && states.every(({ wanted }) => losesLastMember({ before, after, wanted }, wasShown)))
+    if (!wasMisdirected && states.every(({ wanted }) => losesLastMember(write, { before, after, wanted })))
       found.push(`leaves ${routeText(before)} without a healthy member and an open path to it`);
     const each = states.map(({ wanted }) => lockedOut({ before, after, wanted }));
     if (each.every((ranges) => ranges.length > 0)) found.push(`shuts ${each[0]} out of ${routeText(before)}`);
