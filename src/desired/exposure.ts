@@ -14,6 +14,8 @@ export interface ExposedListener {
   /** The listener's field path, or its load balancer's where the spec only implies it. */
   field: string;
   port: number;
+  /** Set if it listens on a range of ports. */
+  lastPort?: number;
   protocol: string;
   api: boolean;
   /** In kubectl's syntax. Empty if it has none. */
@@ -66,6 +68,7 @@ function exposedListener(listener: DesiredListener, loadBalancer: DesiredLoadBal
   return {
     field: listener.field ?? loadBalancer.field,
     port: listener.port,
+    lastPort: listener.lastPort,
     protocol: listener.protocol,
     api: listener.api === true,
     selector: listener.selector ?? '',

@@ -12,8 +12,7 @@ import type { Monitor, Protocol } from './load-balancer.ts';
 import { nodeBackends } from './nodes.ts';
 import type { DesiredContext, DesiredListener, DesiredPool, DesiredState, SourceType } from './state.ts';
 
-/** A port range can span every port, so only this many of the ports that ranges add are listed. */
-const MOST_RANGE_PORTS = 1000;
+const HIGHEST_PORT = 65535;
 
 export const service: SourceType<Service> = {
   kinds: { Service: ['Node', 'EndpointSlice'] },
@@ -95,11 +94,9 @@ function withPortRanges(listeners: DesiredListener[], options: ServiceOptions): 
   const given = options.given['vpc-port-range'];
   if (!given || !options.nlb || !options.public) return listeners;
   const ends = new Map(commaList(given).map(parsePortRange));
-  let left = MOST_RANGE_PORTS;
-  return listeners.flatMap((listener) => {
-    const more = Math.min(Math.max((ends.get(listener.port) ?? 0) - listener.port, 0) || 0, left);
-    left -= more;
-    return Array.from({ length: more + 1 }, (_, offset) => ({ ...listener, port: listener.port + offset }));
+  return listeners.map((listener) => {
+    const lastPort = Math.min(ends.get(listener.port) ?? 0, HIGHEST_PORT);
+    return lastPort > listener.port ? { ...listener, lastPort } : listener;
   });
 }
 

@@ -85,6 +85,8 @@ export interface DesiredPool {
 export interface DesiredListener extends ListenerSpec {
   /** Somebody else creates and configures it, and we only follow it to its pool. */
   foreign?: boolean;
+  /** It listens on every port from `port` up to this one. Only IBM's controller builds such a listener. */
+  lastPort?: number;
   /** It is the cluster's API. */
   api?: boolean;
   /** Its label selector in kubectl's syntax, if it has one. */

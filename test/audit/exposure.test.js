@@ -87,6 +87,17 @@ t.test('only what is built is listed', async (t) => {
   );
 });
 
+t.test('a port range is one row, and a longer one widens it', async (t) => {
+  const ranged = (range) => {
+    const annotations = { [`${IBM}-enable-features`]: 'nlb', [`${IBM}-vpc-port-range`]: range };
+    return yaml(service('r', { ours: false, ports: [2000], annotations }));
+  };
+  const files = { 'old/a.yaml': ranged('2000-3500'), 'new/a.yaml': ranged('2000-7000') };
+  t.match(await changes(files), [{ change: 'widened', port: 2000, lastPort: 7000, before: { lastPort: 3500 } }]);
+  t.match((await change(files)).stdout, '2000-7000/tcp (was 2000-3500/tcp)');
+  t.match(await changes({ ...files, 'new/a.yaml': ranged('') }), [{ change: 'narrowed' }]);
+});
+
 t.test('--old lists only what the change opens, closes or alters', async (t) => {
   const ranged = (name, ...ranges) => service(name, { ranges });
   const grouped = (name) => service(name, { annotations: { [`${IBM}-vpc-security-group`]: 'edge' } });

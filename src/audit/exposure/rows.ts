@@ -117,9 +117,12 @@ function changeOf(row: Row, before: Row): Change | undefined {
   return narrows ? 'narrowed' : undefined;
 }
 
-/** Whether `row` may admit a client, or reach a backend, that `other` does not. */
+/** Whether `row` may admit a client, have a port, or reach a backend, that `other` does not. */
 function exposesMore(row: Row, other: Row): boolean {
-  return (row.loadBalancer.public && !other.loadBalancer.public) || admitsMore(row, other) || reachesMore(row, other);
+  if (row.loadBalancer.public && !other.loadBalancer.public) return true;
+  return (
+    (row.listener.lastPort ?? 0) > (other.listener.lastPort ?? 0) || admitsMore(row, other) || reachesMore(row, other)
+  );
 }
 
 /** The rules of a user's own security group are unknown, so it may admit anything that the other side does not. */

@@ -81,5 +81,9 @@ export function clientsText({ securityGroups }: ExposedLoadBalancer, { sourceRan
 }
 
 /** A port that is still a `${VARIABLE}` is read as NaN. */
-export const portText = ({ port, protocol }: Pick<ExposedListener, 'port' | 'protocol'>): string =>
-  `${Number.isNaN(port) ? '?' : port}/${protocol}`;
+export const portText = ({
+  port,
+  lastPort,
+  protocol,
+}: Pick<ExposedListener, 'port' | 'lastPort' | 'protocol'>): string =>
+  `${Number.isNaN(port) ? '?' : port}${lastPort ? `-${lastPort}` : ''}/${protocol}`;

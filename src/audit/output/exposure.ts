@@ -65,7 +65,7 @@ function tableColumns({ isChange, withCloud, rows }: ExposureReport): Columns<st
     SOURCE: ({ source: { resource } }) => `${resource.kind}/${resource.name}`,
     'LOAD BALANCER': ({ loadBalancer }) => loadBalancer.name,
     ACCESS: withOld(accessText),
-    PORT: ({ listener }) => portText(listener),
+    PORT: withOld(({ listener }) => portText(listener)),
     FROM: withOld(({ loadBalancer, listener }) => clientsText(loadBalancer, listener)),
     ...(withCloud && { 'CLOUD ADMITS': ofCloud(admittedText), 'CLOUD STATE': ofCloud(observedText) }),
     ...(showsSelection && { SELECTS: withOld(({ listener }) => listener.selects) }),
@@ -127,6 +127,7 @@ function* jsonRows(rows: Row[]): Generator<object> {
       loadBalancer: loadBalancer.name,
       public: loadBalancer.public,
       port: listener.port,
+      lastPort: listener.lastPort,
       protocol: listener.protocol,
       sourceRanges: listener.sourceRanges,
       securityGroups: loadBalancer.securityGroups.length > 0 ? loadBalancer.securityGroups : undefined,
@@ -136,6 +137,7 @@ function* jsonRows(rows: Row[]): Generator<object> {
       observed: observedOf(row),
       before: before && {
         public: before.loadBalancer.public,
+        lastPort: before.listener.lastPort,
         sourceRanges: before.listener.sourceRanges,
         securityGroups: before.loadBalancer.securityGroups,
         backends: backendNames(before),
@@ -162,6 +164,7 @@ function csvColumns({ isChange, withCloud }: ExposureReport): Columns<CsvValue> 
     selects: ({ listener }) => listener.selects,
     securityGroups: ({ loadBalancer }) => loadBalancer.securityGroups,
     file: ({ source }) => source.file,
+    lastPort: ({ listener }) => listener.lastPort,
     ...(withCloud && {
       observation: (row) => observedOf(row)?.status,
       observedState: (row) => observedOf(row)?.state,
@@ -177,6 +180,7 @@ function csvColumns({ isChange, withCloud }: ExposureReport): Columns<CsvValue> 
       backendsBefore: ({ before }) => before && backendNames(before),
       selectsBefore: ({ before }) => before?.listener.selects,
       securityGroupsBefore: ({ before }) => before?.loadBalancer.securityGroups,
+      lastPortBefore: ({ before }) => before?.listener.lastPort,
     }),
   };
 }

@@ -66,7 +66,7 @@ export function inputsOf(target: ScopeTarget): RuleInputs | undefined {
           return found;
         }),
     );
-    return new LoadBalancerValue(loadBalancer, listeners);
+    return new LoadBalancerValue(loadBalancer, listeners.some(isRange) ? portByPort(listeners) : listeners);
   });
   const inputs = {
     source: new SourceValue(resource, origin),
@@ -78,6 +78,22 @@ export function inputsOf(target: ScopeTarget): RuleInputs | undefined {
   if (!settings) markDefaultSubnets(state, loadBalancers);
   if (context.offline) markPlaceholders(inputs, target);
   return inputs;
+}
+
+const isRange = ({ exposed }: ListenerValue): boolean => exposed.lastPort !== undefined;
+
+/** A rule reads one port, so each port of a range is a listener. Where ranges overlap, a port is added only once. */
+function portByPort(listeners: ListenerValue[]): ListenerValue[] {
+  const all = [...listeners];
+  const addedUpTo = new Map<string, number>();
+  for (const listener of listeners.filter(isRange).sort((a, b) => a.exposed.port - b.exposed.port)) {
+    const { exposed } = listener;
+    const backends = (): BackendValue[] => listener.backends;
+    let port = Math.max(exposed.port, addedUpTo.get(exposed.protocol) ?? 0);
+    while (port < (exposed.lastPort ?? 0)) all.push(new ListenerValue({ ...exposed, port: ++port }, backends));
+    addedUpTo.set(exposed.protocol, port);
+  }
+  return all;
 }
 
 /** Calls `evaluate` while reading the port of an API listener throws NO_CLUSTER. */
