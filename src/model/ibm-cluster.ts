@@ -45,6 +45,8 @@ export interface IbmCluster extends Meta {
   /** PowerVS machines boot with Ignition. */
   ignition: boolean;
   status: IbmClusterStatus;
+  /** It is rendered from a ClusterClass, and Cluster API will add a random suffix to its name. */
+  getsSuffix?: boolean;
 }
 
 /** What Go's ParseBool takes as true. */

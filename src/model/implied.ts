@@ -45,7 +45,13 @@ export function apiPortOf(infra: IbmCluster, cluster: Cluster | undefined): { po
   return { port: port ?? DEFAULT_API_PORT, certain: port !== undefined };
 }
 
-function defaultName({ shape, name }: IbmCluster, entry: LoadBalancerEntry | undefined, index: number): string {
+/** The name that the object will have. Only the length of a random suffix is known. */
+function storedName({ name, getsSuffix }: IbmCluster): string {
+  return getsSuffix ? `${name}-xxxxx` : name;
+}
+
+function defaultName(cluster: IbmCluster, entry: LoadBalancerEntry | undefined, index: number): string {
+  const [shape, name] = [cluster.shape, storedName(cluster)];
   const visibility = entry?.public === false ? 'private' : 'public';
   if (shape === 'vpc-network') return `${name}-lb-${visibility}`;
   if (shape === 'powervs-flat') return entry ? `${name}-loadbalancer-${index}` : `${name}-loadbalancer`;
@@ -75,7 +81,7 @@ function powerVsParts(name: string | undefined, entry: LoadBalancerEntry | undef
 }
 
 function vpcNetworkParts(cluster: IbmCluster, entry: LoadBalancerEntry): Parts {
-  const generated = entry.pools.length === 0 ? `${cluster.name}-lbpool` : undefined;
+  const generated = entry.pools.length === 0 ? `${storedName(cluster)}-lbpool` : undefined;
   const listeners: ImpliedListener[] = entry.listeners.map((declared) => ({
     port: declared.port,
     protocol: declared.protocol ?? 'tcp',

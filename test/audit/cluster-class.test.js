@@ -51,6 +51,16 @@ for (const version of VERSIONS) {
   });
 }
 
+t.test('a default load balancer name counts the suffix that Cluster API adds', async (t) => {
+  const infrastructure = flat([]);
+  const named = (length) => topology({ name: 'a'.repeat(length) });
+  t.same((await rendered({ infrastructure }, named(34))).rules, []);
+  t.same((await rendered({ infrastructure }, named(35))).rules, [BAD_NAME]);
+  const own = files({ infrastructure }, named(35));
+  own['class.yaml'][0].spec.infrastructure.naming = { template: '{{ .cluster.name }}' };
+  t.same((await audited(own)).rules, [], 'unless the class names the object itself');
+});
+
 t.test('variables have parts, and those have defaults', async (t) => {
   const item = { properties: { port: { default: 6443 } } };
   const variables = [variable('lb', { default: {}, properties: { ports: { default: [{}], items: item } } })];

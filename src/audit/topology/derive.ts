@@ -16,7 +16,7 @@ import { clusterNameOf, ownerOf } from '../../model/meta.ts';
 import { CLUSTER_NAME } from '../../model/names.ts';
 import { keyText, type KubeObject } from '../../model/object.ts';
 import { isExported } from '../../model/provisioned.ts';
-import { readManifest } from '../../model/read.ts';
+import { readManifest, type Resource } from '../../model/read.ts';
 import { quote } from '../../rules/wording.ts';
 import { isControlPlaneKind } from '../kinds.ts';
 import { Locator } from '../manifest/locate.ts';
@@ -151,7 +151,12 @@ class Deriver {
       // Cluster API adds a random suffix to the name, which only a Cluster from an API server can tell.
       const stored = this.input.old?.definitions.find(referenceTo(cluster), cluster.unit);
       const storedName = text(ref.name) ?? text(fields(fields(stored?.value.spec).infrastructureRef).name);
-      this.#addRendered(withName(copyOf(patched.template), storedName ?? name, cluster), patched, cluster);
+      const infra = this.#addRendered(
+        withName(copyOf(patched.template), storedName ?? name, cluster),
+        patched,
+        cluster,
+      );
+      if (infra?.type === 'ibm-cluster' && !storedName && !namesInfrastructure(clusterClass)) infra.getsSuffix = true;
     }
     this.#addControlPlaneTopology(scope);
     for (const workers of itemsOf(part(cluster, 'spec', 'topology', 'workers', 'machineDeployments'))) {
@@ -230,11 +235,17 @@ class Deriver {
     return patched;
   }
 
-  #addRendered(traced: Traced, { external, failures }: Patched, owner: Definition, role?: 'class'): void {
+  #addRendered(
+    traced: Traced,
+    { external, failures }: Patched,
+    owner: Definition,
+    role?: 'class',
+  ): Resource | undefined {
     const object = objectOf(traced);
     const resource = readManifest(object);
     if (resource)
       this.#derived.push({ ...originOf(owner), resource, object, traced, role, rendered: { external, failures } });
+    return resource;
   }
 }
 
@@ -247,6 +258,12 @@ function classOf(cluster: Definition): Reference {
   const { classRef, class: name, classNamespace } = fields(fields(cluster.value.spec).topology);
   const namespace = text(fields(classRef).namespace) ?? text(classNamespace) ?? referenceTo(cluster).namespace;
   return { kind: 'ClusterClass', namespace, name: fields(classRef).name ?? name };
+}
+
+/** Whether the class has its own template for the infrastructure cluster's name, in either API version. */
+function namesInfrastructure({ value }: Definition): boolean {
+  const { infrastructure, infrastructureNamingStrategy } = fields(value.spec);
+  return text(fields(fields(infrastructure).naming ?? infrastructureNamingStrategy).template) !== undefined;
 }
 
 /** The object that Cluster API makes from a Template. */
