@@ -20,6 +20,7 @@ import {
   type Planned,
 } from './history.ts';
 import { getLive, setFinalizer } from './live-source.ts';
+import { nextManaged } from './managed-resources.ts';
 import { syncOwnedObjects } from './owned-objects.ts';
 import type { Plan } from './plan/types.ts';
 import { mayWriteIn, type SyncRequest } from './request.ts';
@@ -31,16 +32,22 @@ type Finalizer = Pick<Dependencies, 'client' | 'cache' | 'syncs' | 'clock' | 'lo
 /** Sources that are deleted together share one listing if each waits this long for it. A deletion takes minutes anyway. */
 const SEARCH_DELAY_MS = 500;
 
+const FINALIZER_DROPPED = `The API server did not store the finalizer ${OUR_FINALIZER}, so nothing is created; check for a mutating webhook that removes it`;
+
 export function lacksFinalizer({ source }: SyncRequest, plan: Plan): boolean {
   return plan.finalizer === true && !source.finalizers.includes(OUR_FINALIZER);
 }
 
-/** Adds it and writes nothing else. The reconcile that follows once it has settled may write to the cloud. */
+/** Writes neither status nor to the cloud. The reconcile that follows, once the finalizer has settled, does both. */
 export async function addFinalizer(deps: Finalizer, planned: Planned, before: History): Promise<Result> {
-  const { client, clock } = deps;
-  const live = await getLive(client, planned.request.source);
-  await confirmDependencies(deps, planned.request);
+  const { client, syncs, clock } = deps;
+  const { request, plan } = planned;
+  const live = await getLive(client, request.source);
+  await confirmDependencies(deps, request);
   const source = read(await setFinalizer(client, live, true)) as Source;
+  if (!source.finalizers.includes(OUR_FINALIZER)) throw new Error(FINALIZER_DROPPED);
+  // It must exist at once for `kubectl wait` to find it.
+  await syncs.saveManaged(source, nextManaged(request, plan.loadBalancers));
   const now = clock.now();
   const history = { ...afterApply(before, planned, [], now), source, sourceWrittenAt: now, finalizerSeenAt: now };
   return { history, written: source, requeueAt: now + FINALIZER_SETTLE_MS };

@@ -1,6 +1,6 @@
 // A source as the API server has it now. Every write to it fails if anybody else wrote in between.
 import { isDeepStrictEqual } from 'node:util';
-import type { KubeClient, Ref } from '../kube/client.ts';
+import { hasStatus, type KubeClient, type Ref } from '../kube/client.ts';
 import { fields, isFields } from '../model/json.ts';
 import { findKind } from '../model/kinds.ts';
 import { OUR_FINALIZER } from '../model/names.ts';
@@ -48,7 +48,13 @@ export async function patchLive(
   const { namespace = '', name = '', resourceVersion } = live.metadata;
   const ref = refOf({ kind: live.kind, namespace, name }, live.apiVersion);
   const subresource = patch.status ? 'status' : undefined;
-  return client.patch(ref, { ...patch, metadata: { ...patch.metadata, resourceVersion } }, { subresource });
+  try {
+    return await client.patch(ref, { ...patch, metadata: { ...patch.metadata, resourceVersion } }, { subresource });
+  } catch (error) {
+    // A kind without the status subresource gives a 404 too.
+    if (hasStatus(error, 404) && !(await client.get(ref))) throw new Stale(`${live.kind} ${name} no longer exists`);
+    throw error;
+  }
 }
 
 export function setFinalizer(client: KubeClient, live: KubeObject, present: boolean): Promise<KubeObject> {

@@ -1,4 +1,5 @@
 // One reconcile of one source: desired state, observe, plan, apply, status.
+import type { Reason } from '../model/sync.ts';
 import { apply } from './apply.ts';
 import { driverFor } from './clouds.ts';
 import { confirmPlan } from './confirm.ts';
@@ -31,8 +32,7 @@ export async function reconcile(
 ): Promise<Result> {
   const { clock, claims, clouds, syncs } = deps;
   const { desired, readOnly, source } = asked;
-  const paused = desired.paused && { reason: 'Paused', message: desired.paused.message };
-  const released = readOnly?.reason === 'Released' ? readOnly : undefined;
+  const { paused, released } = whyStopped(asked);
   const stopped = paused ?? released;
   if (!paused && (released ?? desired.mode === 'observe')) await releaseSource(deps, source);
   if (!stopped && isDeletionBeginning(asked, before)) return beginDeletion(deps, asked, before);
@@ -63,4 +63,11 @@ export async function reconcile(
 
   const result = resultOf({ request, status, applied, written, history, now });
   return request.deleting && request.mode === 'own' ? continueDeletion(deps, request, plan, result) : result;
+}
+
+function whyStopped({ desired, readOnly }: SyncRequest): { paused?: Reason; released?: Reason } {
+  return {
+    paused: desired.paused && { reason: 'Paused', message: desired.paused.message },
+    released: readOnly?.reason === 'Released' ? readOnly : undefined,
+  };
 }

@@ -1,6 +1,7 @@
 // One reconcile at a time: what each does, and what it hands to the next.
 import t from 'tap';
 import { nextPhase } from '../../src/agent/finalize.ts';
+import { Stale } from '../../src/agent/live-source.ts';
 import { SyncStore } from '../../src/agent/status/sync-store.ts';
 import { CloudError } from '../../src/cloud/driver.ts';
 import { hostedControlPlane, publishedServices } from '../soak/model/hosted.js';
@@ -34,7 +35,8 @@ t.test('a load balancer is created only once the finalizer has stood for a secon
   const first = await s.step(infra);
   t.same([first.writes, first.requeueAt - s.deps.clock.now()], [[], 1000]);
   t.same(s.get(infra).metadata.finalizers, [FINALIZER]);
-  t.equal(s.get(infra).status, undefined, 'the finalizer is the only write');
+  t.equal(s.get(infra).status, undefined, 'the status waits for the next reconcile');
+  t.equal(s.deps.syncs.all().length, 1, 'the LoadBalancerSync can already be waited for');
   const early = await s.step(infra, { ms: 10 });
   t.same([early.writes, early.requeueAt - s.deps.clock.now()], [[], 990]);
   t.same((await s.step(infra, { ms: 989 })).writes, []);
@@ -44,6 +46,24 @@ t.test('a load balancer is created only once the finalizer has stood for a secon
     spec: { controlPlaneEndpoint: { host: s.loadBalancers()[0].hostname } },
     status: { ready: true },
   });
+});
+
+t.test('a finalizer that is not stored is a failure with a cause', async (t) => {
+  const [s, infra] = [stepper(), cluster()];
+  await s.api.create(infra);
+  s.deps.client.patch = async () => s.get(infra);
+  await t.rejects(s.step(infra), /did not store the finalizer.*mutating webhook/);
+});
+
+t.test('a source that is deleted just before a write to it is no failure', async (t) => {
+  const [s, infra] = [stepper(), cluster()];
+  await s.api.create(infra);
+  const { patch } = s.deps.client;
+  s.deps.client.patch = async (...call) => {
+    await s.api.delete(infra);
+    return patch(...call);
+  };
+  t.type(await s.step(infra).catch((error) => error), Stale);
 });
 
 t.test('the write that publishes the endpoint is the last one to the cluster', async (t) => {
