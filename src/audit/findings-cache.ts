@@ -1,13 +1,9 @@
-import { crc32 } from 'node:zlib';
 import { indexKeys } from '../model/indexes.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { MultiMap } from '../model/multi-map.ts';
 import { keyText, type ObjectKey } from '../model/object.ts';
 import type { Resource } from '../model/read.ts';
 import type { Finding } from '../rules/finding.ts';
-
-/** A fleet makes many look-ups, so only their hashes are kept. Two that collide cost a needless evaluation. */
-const hashOf = (lookup: string): number => crc32(lookup) | 0;
 
 /**
  * The findings of a changing inventory. It records the look-ups that each evaluation made, including those that found
@@ -18,9 +14,9 @@ export class FindingsCache {
   readonly findings = new Map<string, { resource: Resource; findings: Finding[] }>();
   /** Objects to evaluate again. */
   readonly stale = new Map<string, ObjectKey>();
-  readonly #lookups = new Map<string, { resource: Resource; keys: number[] }>();
+  readonly #lookups = new Map<string, { resource: Resource; keys: string[] }>();
   /** By look-up key, the objects whose evaluation made it. */
-  readonly #readers = new MultiMap<number, Resource>(new Map());
+  readonly #readers = new MultiMap<string, Resource>(new Map());
 
   constructor(private readonly inventory: Inventory) {}
 
@@ -30,11 +26,10 @@ export class FindingsCache {
 
   changed(key: ObjectKey, now: Resource | undefined, before: Resource | undefined): void {
     this.invalidate(key);
-    for (const lookup of [key, ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])]) {
-      const hash = hashOf(keyText(lookup));
-      for (const reader of this.#readers.get(hash)) this.invalidate(reader);
+    for (const lookup of [key, ...(now ? indexKeys(now) : []), ...(before ? indexKeys(before) : [])].map(keyText)) {
+      for (const reader of this.#readers.get(lookup)) this.invalidate(reader);
       // They are all stale now, and each is recorded again when it is next evaluated.
-      this.#readers.deleteAll(hash);
+      this.#readers.deleteAll(lookup);
     }
   }
 
@@ -44,8 +39,8 @@ export class FindingsCache {
     this.#forget(id);
     const resource = this.inventory.get(key);
     if (!resource) return;
-    const keys = new Set<number>();
-    this.inventory.onLookup = (lookup) => keys.add(hashOf(lookup));
+    const keys = new Set<string>();
+    this.inventory.onLookup = (lookup) => keys.add(lookup);
     try {
       const findings = evaluate(resource);
       if (findings.length > 0) this.findings.set(id, { resource, findings });
