@@ -7,6 +7,7 @@ import { isReady } from './kubernetes-writes.js';
 import { routesNotServing } from './traffic.js';
 
 const unless = (holds, text) => (holds ? [] : [text]);
+const targetIn = (key) => key.slice(0, key.lastIndexOf(':'));
 const same = (what, found, wanted) =>
   unless(isDeepStrictEqual(found.toSorted(), wanted.toSorted()), `${what} are [${found}], not [${wanted}]`);
 
@@ -96,6 +97,10 @@ function sourceDifferences(source, cloud, recorder) {
   const inUse = [
     ...machines.map(addressOf),
     ...ours.flatMap(({ pools }) => pools.flatMap(({ members }) => members.map(({ target }) => target))),
+    // A wanted node waits while the last healthy member takes its place in a full pool.
+    ...(ours.some(({ pools }) => pools.some(({ members }) => members.length === MEMBER_QUOTA))
+      ? loadBalancers.flatMap(({ listeners }) => listeners.flatMap(({ pool }) => pool.members)).map(targetIn)
+      : []),
   ];
   const shown = isCluster(object) ? source.endpoint.host : object.status?.loadBalancer?.ingress?.[0]?.hostname;
   const publishes = mode === 'own' && source.endpoint?.slot === undefined && !isLost(source, cloud);
