@@ -24,7 +24,7 @@ check: build
 # Runs tests on the last build, and shows only what they skipped or what failed. CI would turn colours on.
 define run_tests
 	@began=$$(date +%s); output=$$(CI= TAP_TIMEOUT=600 $(TEST_NODE) $(1) 2>&1) \
-	  || { printf '%s\n' "$$output" "not ok $@" | grep -av '^ *ok '; exit 1; }; \
+	  || { printf '%s\n' "$$output" "not ok $@" | grep -aEv '^ *(ok |# Subtest|1\.\.|$$)'; exit 1; }; \
 	echo "ok $@ ($$(($$(date +%s) - began)) s)"; printf '%s\n' "$$output" | sed -n '/# SKIP/p'
 endef
 

@@ -77,6 +77,11 @@ export default defineConfig(
   layerRules,
   cacheKeys,
   {
+    files: ['src/**/*.ts'],
+    ignores: ['src/model/**', 'src/sandbox/**'],
+    rules: { 'no-restricted-syntax': ['error', ...NO_SCHEMAS] },
+  },
+  {
     files: PURE,
     rules: {
       'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval', 'performance', 'console'],

@@ -11,7 +11,15 @@ const [folder, environment] = [process.cwd(), { ...process.env }];
 const files = process.argv.slice(2);
 if (files.length === 0) throw new Error('No test file was given');
 
+let running;
+process.on('exit', () => {
+  if (!running) return;
+  console.error(`The process ended during ${running}, so the files after it did not run`);
+  process.exitCode = 1;
+});
+
 for (const file of files) {
+  running = file;
   await import(pathToFileURL(file));
   // Tests run in order, so this one waits for those of the file.
   await t.test(`end of ${file}`, async () => {
@@ -22,3 +30,4 @@ for (const file of files) {
   });
   if (t.results) throw new Error(`${file} ended the run`);
 }
+running = undefined;

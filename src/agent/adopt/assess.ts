@@ -79,7 +79,7 @@ function adopter(request: SyncRequest | undefined, { plural, name = '' }: Ref): 
     plural === 'services'
       ? `type LoadBalancer and spec.loadBalancerClass: ${OUR_SERVICE_CLASS}`
       : `the annotation ${MANAGED_BY}: ${OUR_NAME}`;
-  throw new Error(`lbwarden does not own the load balancers of ${name}; that takes ${needs}`);
+  throw new Error(`lbwarden does not own the load balancers of ${name}; to adopt one, first give it ${needs}`);
 }
 
 function entryFor(

@@ -46,7 +46,10 @@ export function holdsOf(request: SyncRequest, status: SyncStatus | undefined, kn
       message,
       fix: 'remove the cause that the cloud names, and the agent tries again',
     })),
-    !status && { message: 'The agent has not reported on it', fix: 'check with `lbwarden doctor` that it runs' },
+    !status && {
+      message: `${source.kind} ${source.name} has no status from the agent yet`,
+      fix: 'check with `lbwarden doctor` that the agent runs',
+    },
   ];
   return holds.filter((hold) => !!hold);
 }

@@ -44,7 +44,7 @@ function whyHeld({ desired, readOnly, deleting }: SyncRequest): string[] {
     desired.mode === 'observe' &&
       'It is only observed; annotate it with lbwarden.dev/sync=manage to have these changes made',
     readOnly?.message,
-    desired.paused?.message,
+    desired.paused && `${desired.paused.message}, so these changes wait`,
     ...(deleting ? [] : desired.errors),
   ].filter((reason) => typeof reason === 'string');
 }

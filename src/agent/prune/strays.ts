@@ -31,7 +31,7 @@ interface Reading {
 
 async function readStrays(context: CommandContext, ref: Ref): Promise<Reading> {
   const { fleet, request } = await readSource(context, ref);
-  if (!request) throw new Error(`the agent leaves ${ref.name ?? ''} alone, so it has no strays`);
+  if (!request) throw new Error(`lbwarden does not sync ${ref.name ?? ''}, so there is nothing to prune`);
   const { source, desired, readOnly } = request;
   const label = `${source.kind} ${source.name}`;
   if (desired.mode === 'own') {

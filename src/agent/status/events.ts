@@ -14,7 +14,11 @@ const MOST_EVENTS = 5;
 const EXPECTED = new Set(['Synced', 'Syncing', 'Deleting', 'Paused', 'Waiting', 'Creating', 'Pending', 'Missing']);
 
 export function writeEvents(results: ChangeResult[]): SourceEvent[] {
-  const writes = results.filter(({ error }) => !error).map(({ name, change }) => `${name}: ${changeText(change)}`);
+  const writes = results
+    .filter(({ error }) => !error)
+    .map(({ name, change }) =>
+      change.action === 'delete-leftover' ? changeText(change) : `${name}: ${changeText(change)}`,
+    );
   const earlier = writes.length - MOST_EVENTS;
   const messages =
     earlier > 0 ? [`${counted(earlier, 'security group rule')} changed`, ...writes.slice(earlier)] : writes;
