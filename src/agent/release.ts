@@ -12,7 +12,7 @@ import { OUR_FINALIZER, RELEASED } from '../model/names.ts';
 import { keyText, type KubeObject, type ObjectKey } from '../model/object.ts';
 import { read } from '../model/read.ts';
 import { SYNC_API_VERSION, SYNC_KIND, sourceOf, syncName, type LoadBalancerSync } from '../model/sync.ts';
-import { patchLive, refOf, wouldChange } from './live-source.ts';
+import { patchLive, refOf, wouldChange, Stale } from './live-source.ts';
 import { releasedReason } from './request.ts';
 import { releasedStatus } from './status/build.ts';
 import { withoutOurConditions } from './status/source-patch.ts';
@@ -75,7 +75,7 @@ export async function release(releaser: Releaser, target: Target): Promise<Relea
       await resetStatus(releaser, target, steps);
       return [...steps];
     } catch (error) {
-      if (!hasStatus(error, 404, 409) || conflicts === MOST_CONFLICTS) throw error;
+      if (!(error instanceof Stale || hasStatus(error, 404, 409)) || conflicts === MOST_CONFLICTS) throw error;
     }
   }
 }

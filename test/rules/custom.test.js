@@ -67,8 +67,8 @@ t.test("a port range of IBM's controller hides no port", async (t) => {
   const found = ['20-30', '20-65535', '20-21', '20-x'].map((range) =>
     results(policyWith(NO_SSH), { object: ranged(range) }),
   );
-  t.same(found, [['error'], ['error', 'warning'], [], []], 'every port of the whole range is over the cost limit');
-  const noDatabase = policyWith({ ...NO_SSH, require: 'listener.port != 5432' });
+  t.same(found, [['error'], ['error', 'unevaluated'], [], []], 'every port of the whole range is over the cost limit');
+  const noDatabase = policyWith('listener.port != 5432');
   t.same(results(noDatabase, { object: ranged('20-7000') }), ['error'], 'far into a range');
   t.same(results(noDatabase, { object: ranged('20-5431') }), []);
   t.same(results(noDatabase, { old: ranged('20-5431'), object: ranged('20-5432') }), ['error'], 'and by an update');
