@@ -1,10 +1,11 @@
 LBWARDEN := node dist/lbwarden.js
 TSX := node --import tsx
-# One more than the cores, as end-to-end tests spend part of their time waiting.
-JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
+# More than the cores, as end-to-end tests spend part of their time waiting.
+JOBS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 2)
 TEST_NODE := $(TSX)
-# The quick test files share these processes.
-QUICK_GROUPS := quick-tests-1 quick-tests-2 quick-tests-3
+# Each group of test files is one process.
+QUICK_GROUPS := $(addprefix quick-tests-,1 2 3)
+SLOW_GROUPS := $(addprefix slow-tests-,$(shell seq 16))
 RAW_COVERAGE := .cache/coverage
 # The second import saves what tsx compiled, without which the report counts too many lines.
 WITH_COVERAGE := NODE_V8_COVERAGE='$(CURDIR)/$(RAW_COVERAGE)' $(TSX) --import monocart-coverage-reports/register
@@ -32,7 +33,10 @@ test/%.test.js: FORCE
 	$(call run_tests,$@)
 
 quick-tests-%: FORCE
-	$(call run_tests,test/support/run-files.js $$(node scripts/test-files.js $* $(words $(QUICK_GROUPS))))
+	$(call run_tests,test/support/run-files.js $$(node scripts/test-files.js quick $* $(words $(QUICK_GROUPS))))
+
+slow-tests-%: FORCE
+	$(call run_tests,test/support/run-files.js $$(node scripts/test-files.js slow $* $(words $(SLOW_GROUPS))))
 
 lint: eslint types prettier
 
@@ -47,7 +51,7 @@ test: node_modules/.package-lock.json
 	@node scripts/build.js --sourcemap
 	$(TSX) scripts/install-test-tools.js
 	@rm -rf $(RAW_COVERAGE)
-	@tests=$$(node scripts/test-files.js) && $(MAKE) --no-print-directory --jobs=$(JOBS) TEST_NODE="$(WITH_COVERAGE)" lint $$tests $(QUICK_GROUPS)
+	@$(MAKE) --no-print-directory --jobs=$(JOBS) TEST_NODE="$(WITH_COVERAGE)" lint $(SLOW_GROUPS) $(QUICK_GROUPS)
 	@node scripts/coverage.js $(RAW_COVERAGE) && rm -rf $(RAW_COVERAGE)
 
 demo: build

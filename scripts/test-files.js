@@ -1,4 +1,4 @@
-// Prints the slow test files or, given GROUP and GROUPS, that share of the quick ones, which `make check` runs.
+// `test-files.js quick 2 3` prints the second of three groups of the quick test files, and `slow` does so for the others.
 // A file's imports decide, so a new one needs no entry anywhere.
 import { allImportsOf, filesBelow } from './imports.js';
 
@@ -12,9 +12,6 @@ const SLOW_IMPORTS = [
 ];
 
 const isQuick = (file) => !SLOW_IMPORTS.some((name) => allImportsOf(file).has(name));
-const files = filesBelow('test', '.test.js');
-const [group, groups] = process.argv.slice(2).map(Number);
-const chosen = groups
-  ? files.filter(isQuick).filter((_, index) => index % groups === group - 1)
-  : files.filter((file) => !isQuick(file));
-console.log(chosen.join(' '));
+const [speed, group, groups] = process.argv.slice(2);
+const files = filesBelow('test', '.test.js').filter((file) => isQuick(file) === (speed === 'quick'));
+console.log(files.filter((_, index) => index % groups === group - 1).join(' '));

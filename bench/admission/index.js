@@ -72,7 +72,7 @@ async function fill(cluster, clusters) {
 
 async function startSynced(bench, options) {
   const server = await startLbwarden(bench, options);
-  await eventually(server.synced);
+  await eventually(server.synced, { interval: 100 });
   return server;
 }
 

@@ -109,7 +109,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   const kubeconfig = resolve(dir, 'kubeconfig');
   writeKubeconfig(kubeconfig, token, 'default');
   writeKubeconfig(controllerKubeconfig, controllerToken, 'kube-system');
-  const env = { KUBECONFIG: kubeconfig, HOME: stateDir };
+  const env = { ...GO_ENV, KUBECONFIG: kubeconfig, HOME: stateDir };
   return {
     url,
     kubeconfig,

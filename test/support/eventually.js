@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const DEADLINE_MS = 90_000;
 
 /** Polls until `check` returns something truthy without throwing, and returns that. */
-export async function eventually(check, { what = check.toString(), timeout = DEADLINE_MS, interval = 100 } = {}) {
-  const deadline = Date.now() + timeout;
+export async function eventually(check, { what = check.toString(), timeout = DEADLINE_MS, interval } = {}) {
+  const began = Date.now();
+  const deadline = began + timeout;
   for (;;) {
     let last;
     try {
@@ -15,6 +16,7 @@ export async function eventually(check, { what = check.toString(), timeout = DEA
       last = error;
     }
     if (Date.now() > deadline) throw new Error(`Timed out waiting for ${what}. Last result: ${last}`);
-    await sleep(interval);
+    // Most polls are calls to the API server, so a long wait makes fewer.
+    await sleep(interval ?? Math.min(100 + (Date.now() - began) / 10, 500));
   }
 }

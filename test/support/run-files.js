@@ -1,4 +1,4 @@
-// Runs the test files that it is given in turn, in one process. Loading tap and src/ takes longer than most quick files.
+// Runs the test files that it is given in turn, in one process. Loading tap and src/ takes two seconds each time.
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 
