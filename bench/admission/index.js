@@ -42,8 +42,8 @@ export default async function benchAdmission({ quick }) {
     await timeEachKind(bench, server);
     await compareApplies(bench, cluster, server);
     await server.stop();
-    const large = await compareFleets(bench, cluster);
-    await compareDenials(bench, cluster, large);
+    await compareFleets(bench, cluster);
+    await compareDenials(bench);
     printTable('Admission targets', ['Measure', 'Target', 'Measured', 'Holds'], bench.targets);
   } finally {
     for (const stop of bench.stops.reverse()) await stop();
@@ -169,22 +169,26 @@ async function compareFleets(bench, small) {
   // Two runs of one server differ by up to a tenth.
   target(bench, "p50 at that size, as a share of one cluster's", results[1].p50 / results[0].p50, { most: 1.1 });
   for (const server of servers) await server.stop();
-  return large;
 }
 
 /** Every reply is checked, so a denial that load turned into a pass would end the benchmark. */
-async function compareDenials(bench, small, large) {
+async function compareDenials(bench) {
   const sizes = [10, 3000];
   const servers = [];
-  for (const [at, cluster] of [small, large].entries()) {
-    await storeBareClusters(cluster.api, 'crowded', sizes[at]);
+  for (const size of sizes) {
+    // A new API server for each, so that the two differ only in their Clusters.
+    const cluster = await startCluster(bench);
+    await fill(cluster, 1);
+    await storeBareClusters(cluster.api, 'crowded', size);
     servers.push(await startSynced(bench, { cluster }));
   }
   const rows = [];
   for (const labelled of [true, false]) {
     const sample = deniedCreate('crowded', { labelled });
     for (const server of servers) await load(server, sample, { reviews: 1000 });
-    const results = await alternate(3, servers, (server) => load(server, sample, { seconds: 1, connections: 30 }));
+    const results = await alternate(bench.rounds, servers, (server) =>
+      load(server, sample, { seconds: 1, connections: 30 }),
+    );
     rows.push(...results.map((result, at) => [sample.name, sizes[at], ...loadCells(result)]));
     const measure = `Time of a denial beside 3,000 Clusters, as a share of that beside 10 (${sample.name.toLowerCase()})`;
     target(bench, measure, results[1].p50 / results[0].p50, { most: 1.25 });

@@ -50,7 +50,7 @@ const CUSTOM_REGO = ['custom.rego', '../admission/peers/custom-rules.rego'];
 export default async function run({ quick }) {
   const [opa, time] = [await tool('opa', ['opa=1.17.0']), await tool('time', ['time=1.10'])];
   const clusters = Number(process.env.CLUSTERS ?? (quick ? 1000 : 10_000));
-  const rounds = Number(process.env.ROUNDS ?? (quick ? 1 : 3));
+  const rounds = Number(process.env.ROUNDS ?? (quick ? 1 : 5));
   const folder = scratchFolder();
 
   function write(name, text) {
