@@ -191,6 +191,13 @@ t.test("users' text reaches no terminal as a control sequence", async (t) => {
   }
 });
 
+t.test('the HTML report spells out each control character that JSON only escapes', async (t) => {
+  const codes = ['0008', '0009', '000a', '000c', '000d', '001b'];
+  const clusters = codes.map((code) => cluster(`a${String.fromCharCode(parseInt(code, 16))}b`, BAD_OPERATOR));
+  const { stdout } = await audit(['-', '-o', 'html'], { input: yaml(...clusters) });
+  for (const code of codes) t.ok(stdout.includes(JSON.stringify(`a\\u${code}b`)), code);
+});
+
 t.test('progress shows only on a long run, and a terminal is left clean', async (t) => {
   const written = (isTTY, times) => {
     let [output, now] = ['', 0];

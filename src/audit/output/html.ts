@@ -95,7 +95,7 @@ function* dataOf(report: Report): Text {
 }
 
 /** Matches JSON that may hold a control character, escaped or not, or a `<`. */
-const NEEDS_CARE = /[\\<\u007f-\u009f\u061c-\uffff]/;
+const NEEDS_CARE = /\\[bfnrtu]|[<\u007f-\u009f\u061c-\uffff]/;
 
 /** Control characters are spelled out. With no `<` left, no text can end the script element that holds it. */
 function scriptSafe(json: string): string {
