@@ -26,7 +26,7 @@ const INPUTS = {
   },
 };
 
-/** `CLUSTERS=100000 ROUNDS=1 make bench ONLY=formats` measures another size. */
+/** `CLUSTERS=100000 make bench ONLY=formats` measures another size. */
 export default async function run({ quick }) {
   const time = await tool('time', ['time=1.10']);
   const clusters = Number(process.env.CLUSTERS ?? (quick ? 1000 : 10_000));
