@@ -192,3 +192,37 @@ t.test('a pool with a healthy member is never replaced in bulk unless it asks fo
     return made.filter(({ change }) => change.action === 'replace-members').every(mayReplace);
   }),
 );
+
+t.test('a pool that is to get its listener back keeps an old member until a wanted one is healthy', async (t) => {
+  const settings = { protocol: 'tcp', algorithm: 'round_robin', monitor: { type: 'tcp', delay: 5, timeout: 2 } };
+  const [wanted, old] = ADDRESSES.map((target) => ({ backend: target, target, port: 30001 }));
+  const listener = { port: 443, protocol: 'tcp', routes: [] };
+  const desired = {
+    family: 'application',
+    placement: { subnets: [], securityGroups: [] },
+    sourceRanges: [],
+    listeners: [{ ...listener, pool: 'a' }],
+    pools: [{ name: 'a', settings, members: [wanted], memberPort: 30001, selected: [], selects: '' }],
+  };
+  function actionsFor(health, oldHealth) {
+    const members = [
+      { ...wanted, health },
+      { ...old, health: oldHealth },
+    ];
+    const parts = { listeners: [listener], pools: [{ name: 'a', settings, members }] };
+    const actual = { state: 'active', family: 'application', securityGroups: [], securityGroupIds: [], ...parts };
+    const removable = { listeners: [443], pools: ['a'], targets: ADDRESSES };
+    const input = {
+      desired,
+      actual,
+      removable,
+      backends: { all: [], tolerated: [], listed: [] },
+      failures: [],
+      violations: [],
+    };
+    return planEdits({ ...input, now: 0 }).changes.map(({ action }) => action);
+  }
+  t.same(actionsFor('faulted', 'ok'), ['update-listener']);
+  t.same(actionsFor('unknown', 'unknown'), ['update-listener']);
+  t.same(actionsFor('ok', 'ok'), ['update-listener', 'remove-member']);
+});

@@ -42,7 +42,11 @@ export function planMembers(input: EditInput, pool: ActualPool, notes: Note[]): 
     .map(plainMember);
   const unwanted = unwantedMembers(input, pool, desired, notes);
   const room = MEMBER_QUOTA - (pool.members.length - unwanted.length + missing.length);
-  const kept = keptUntilReplaced(input, pool, unwanted).slice(0, Math.max(room, 1));
+  const remaining = pool.members.filter((member) => member.health !== 'faulted' && !unwanted.includes(member)).length;
+  // A pool gets its listener before its members change, unless one write replaces all that are not faulted.
+  const [first] = memberEdits(pool, desired, { joining: missing, leaving: unwanted, after: [] });
+  const listenerGoesFirst = remaining > 0 || first?.action !== 'replace-members';
+  const kept = keptUntilReplaced(input, pool, unwanted, listenerGoesFirst).slice(0, Math.max(room, 1));
   for (const member of kept) {
     const message = `Member ${memberKey(member)} stays in pool ${pool.name} until another member is healthy`;
     notes.push({ reason: 'LastHealthyMember', message, holds: true });
@@ -51,7 +55,6 @@ export function planMembers(input: EditInput, pool: ActualPool, notes: Note[]): 
   // At the quota, the member that is kept takes the place of one that is to join.
   const joining = room === 0 && kept.length > 0 ? missing.slice(1) : missing;
   const after = [...pool.members.filter((member) => !leaving.includes(member)).map(plainMember), ...joining];
-  const remaining = pool.members.filter((member) => member.health !== 'faulted' && !unwanted.includes(member)).length;
   const edits = memberEdits(pool, desired, { joining, leaving, after });
   return { pool, edits, after, remaining, runsLow: isInUse(input, pool) && remaining <= unwanted.length };
 }
@@ -127,20 +130,27 @@ function unwantedMembers(
 }
 
 /** Make before break: members that serve stay until one of those that replace them works. The best come first. */
-function keptUntilReplaced(input: EditInput, pool: ActualPool, unwanted: ActualMember[]): ActualMember[] {
+function keptUntilReplaced(
+  input: EditInput,
+  pool: ActualPool,
+  unwanted: ActualMember[],
+  listenerGoesFirst: boolean,
+): ActualMember[] {
   const { actual, backends, endpointPort } = input;
   const desired = poolNamed(input.desired, pool.name);
   const attached = pathKeys(actual).filter((path) => path.pool === pool.name);
   const isApi = desired?.api === true || attached.some(({ port, hostname }) => port === endpointPort && !hostname);
   const hasBackends = desired !== undefined && desired.members.length + desired.selected.length > 0;
-  if (!isApi && !(hasBackends && attached.length > 0)) return [];
+  const used =
+    attached.length > 0 || (listenerGoesFirst && pathKeys(input.desired).some((path) => path.pool === pool.name));
+  if (!isApi && !(hasBackends && used)) return [];
   if (pool.members.some((member) => !unwanted.includes(member) && works(actual, pool, member))) return [];
 
   const backendOf = new Map(backends.all.map((backend) => [backend.target, backend]));
   const rank = ({ health, target }: ActualMember): number =>
     (health === 'ok' ? 0 : 2) + (backendOf.has(target) ? 0 : 1);
   const serving = unwanted
-    .filter(({ health }) => health === 'ok' || (health === 'unknown' && attached.length > 0))
+    .filter(({ health }) => health === 'ok' || (health === 'unknown' && used))
     .sort((a, b) => rank(a) - rank(b));
   // A machine that is being deleted is about to stop, so it stays only if it is the last.
   const lasting = serving.filter(({ target }) =>
