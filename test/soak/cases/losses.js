@@ -84,6 +84,25 @@ export const LOSSES = {
     assert.deepEqual(world.recorder.cloud().load_balancers, []);
   },
 
+  async 'another that was renamed, left the spec and lost its LoadBalancerSync is not deleted'(world, _, agents) {
+    const kept = vpc.entry('c-a', [6443]);
+    const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', [kept, vpc.entry('c-b', [6443])], OWN));
+    const { id } = find(world, 'c-b');
+    world.recorder.write('hand', 'PATCH', `/load_balancers/${id}`, { name: 'renamed' });
+    agents.stop();
+    await world.api.patch(infra, { spec: { network: { loadBalancers: [kept] } } });
+    await world.api.delete(sourceFor(world, infra).sync);
+    await world.api.delete(infra);
+    agents.start();
+    await settled(world);
+    assert.deepEqual(
+      world.recorder.cloud().load_balancers.map((it) => it.id),
+      [id],
+    );
+    world.recorder.write('hand', 'DELETE', `/load_balancers/${id}`);
+    await settled(world);
+  },
+
   async 'the loss of the endpoint does not keep its port open on another load balancer'(world) {
     const entries = (ports) => [vpc.entry('c-a', [6443]), vpc.entry('c-b', ports)];
     const infra = await cluster(world, vpc.cluster(NAMESPACE, 'c', entries([6443, 8443]), OWN), [CONTROL_PLANE]);

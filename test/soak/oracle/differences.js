@@ -44,7 +44,11 @@ function leaks(cloud, sources, recorder) {
     const { raced, late, writer, twoLeaders } = recorder.origins.get(id);
     if (raced && ((late && !recorder.leads(writer)) || twoLeaders) && (targets.length === 0 || twoLeaders))
       return false;
-    if (cloud.load_balancers.some((it) => targets.includes(it.id) && isNameless(it, recorder))) return false;
+    const users = [
+      ...cloud.load_balancers.filter((it) => targets.includes(it.id)),
+      ...recorder.deletedOrphans.filter((it) => it.security_groups.some((group) => group.id === id)),
+    ];
+    if (users.some((it) => isNameless(it, recorder))) return false;
     return !source || (targets.length === 0 && !isLost(source, cloud));
   });
   return leaked.map(

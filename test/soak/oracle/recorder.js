@@ -28,6 +28,8 @@ export class Recorder {
   owners = new Map();
   /** `{by: 'agent' | 'provider' | 'hand', writer, at, late, raced, twoLeaders}` by the id of whatever a write made. */
   origins = new Map();
+  /** The agent's load balancers that somebody deleted after their source had gone. */
+  deletedOrphans = [];
   /** Whether two agents take themselves for the leader, where the run knows. */
   twoLeaders = () => false;
   /** Whether an agent is still the leader. Where the run does not know, it may have been replaced. */
@@ -214,6 +216,9 @@ export class Recorder {
       accept: 'application/json',
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
     };
+    const deleted = this.cloud().load_balancers.find(({ id }) => method === 'DELETE' && path.endsWith(`/${id}`));
+    const owner = this.owners.get(deleted?.id);
+    if (owner && !this.#objects.has(owner.key)) this.deletedOrphans.push(deleted);
     const { reply } = this.#write({ method, path: `/v1${path}${QUERY}`, headers, body }, { by, writer: by });
     this.simulator.configure({ rates });
     return reply.status < 300 ? (reply.body ?? {}) : undefined;
