@@ -9,10 +9,7 @@ import { observe, type Observed } from './observe/observe.ts';
 import { isBusy } from './plan/traffic.ts';
 import { readFleetFor, type Fleet } from './preview/fleet.ts';
 import type { RequestSettings, SyncRequest } from './request.ts';
-
-const SHORTEST_POLL_MS = 200;
-/** IBM's own controller polls a locked load balancer every 8 s. */
-const LONGEST_POLL_MS = 5000;
+import { pollInterval } from './requeue.ts';
 
 export interface CommandContext {
   client: KubeClient;
@@ -73,7 +70,7 @@ export async function poll<T>(
     }
     const waited = clock.now() - began;
     if (waited >= timeoutMs) throw new Error(`timed out waiting for ${what}${cause}; run the command again to go on`);
-    await sleep(clock, Math.min(Math.max(waited / 3, SHORTEST_POLL_MS), LONGEST_POLL_MS));
+    await sleep(clock, pollInterval(waited));
   }
 }
 

@@ -79,6 +79,11 @@ export function resultOf(input: {
   };
 }
 
+/** A third of the wait so far: a short wait ends promptly, and a long one takes few calls. */
+export function pollInterval(waitedMs: number, longestMs = LONGEST_POLL_MS): number {
+  return Math.min(Math.max(waitedMs / 3, SHORTEST_WAIT_MS), longestMs);
+}
+
 /** The timing of one source's reconciles. */
 export class Requeue {
   /** Of the request that the last reconcile had. */
@@ -139,10 +144,10 @@ export class Requeue {
     return delay === Infinity ? undefined : Math.max(0, Math.min(delay, LONGEST_RETRY_MS));
   }
 
-  /** Until the next poll. It is a third of the wait so far: a short wait ends promptly, and a long one takes few calls. */
+  /** Until the next poll. */
   pollMs(): number {
     const waited = this.clock.now() - this.#waitingSince;
     const forLock = waited > STUCK_AFTER_MS ? STUCK_POLL_MS : LONGEST_POLL_MS;
-    return Math.min(Math.max(waited / 3, SHORTEST_WAIT_MS), this.locked ? forLock : LONGEST_RETRY_MS);
+    return pollInterval(waited, this.locked ? forLock : LONGEST_RETRY_MS);
   }
 }

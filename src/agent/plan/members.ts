@@ -44,8 +44,9 @@ export function planMembers(input: EditInput, pool: ActualPool, notes: Note[]): 
   const room = MEMBER_QUOTA - (pool.members.length - unwanted.length + missing.length);
   const remaining = pool.members.filter((member) => member.health !== 'faulted' && !unwanted.includes(member)).length;
   // A pool gets its listener before its members change, unless one write replaces all that are not faulted.
-  const [first] = memberEdits(pool, desired, { joining: missing, leaving: unwanted, after: [] });
-  const listenerGoesFirst = remaining > 0 || first?.action !== 'replace-members';
+  const listenerGoesFirst =
+    remaining > 0 ||
+    memberEdits(pool, desired, { joining: missing, leaving: unwanted, after: [] })[0]?.action !== 'replace-members';
   const kept = keptUntilReplaced(input, pool, unwanted, listenerGoesFirst).slice(0, Math.max(room, 1));
   for (const member of kept) {
     const message = `Member ${memberKey(member)} stays in pool ${pool.name} until another member is healthy`;
