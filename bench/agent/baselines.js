@@ -1,4 +1,5 @@
 // Scripts of the order in which other controllers are published to write. They are not those controllers.
+import { localMonitor } from '../../test/agent/support/ibm-controller.js';
 
 /** IBM's controller polls a busy load balancer this often. */
 const POLL_MS = 8000;
@@ -52,15 +53,7 @@ export function ibmController(rig, [id], { source, stopped }) {
       const { nodePort } = spec.ports.find(({ port }) => port === pool.port);
       const { adds, removes, replace } = memberWrites(pool, addresses, nodePort);
       if (spec.externalTrafficPolicy === 'Local' && pool.health_monitor.type !== 'http') {
-        const monitor = {
-          type: 'http',
-          url_path: '/',
-          port: spec.healthCheckNodePort,
-          delay: 5,
-          timeout: 2,
-          max_retries: 2,
-        };
-        steps.updates.push(['PATCH', pool.path, { health_monitor: monitor }]);
+        steps.updates.push(['PATCH', pool.path, { health_monitor: localMonitor(spec) }]);
       }
       if (adds.length + removes.length > 1) steps.updates.push(replace);
       else {

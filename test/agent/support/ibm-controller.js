@@ -7,6 +7,11 @@ const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
 const NAME = 'service.kubernetes.io/ibm-load-balancer-cloud-provider-vpc-lb-name';
 const tcp = (direction, port_min, port_max) => ({ direction, protocol: 'tcp', port_min, port_max });
 
+/** The health check that IBM's controller gives the pools of a Service with the Local traffic policy. */
+export function localMonitor({ healthCheckNodePort }) {
+  return { type: 'http', url_path: '/', port: healthCheckNodePort, delay: 5, timeout: 2, max_retries: 2 };
+}
+
 /** `addresses` are the nodes'. Resolves to a function that stops it. */
 export async function ibmController({ api, cloud, simulator }, namespace, addresses) {
   const group = `kube-lbaas-${namespace}`;
@@ -23,14 +28,6 @@ export async function ibmController({ api, cloud, simulator }, namespace, addres
     if (!metadata.finalizers?.includes(FINALIZER)) return setFinalizers(service, [FINALIZER]);
     if (await cloud.find(nameOf(service))) return;
     const poolName = ({ port, nodePort }) => `tcp-${port}-${nodePort}`;
-    const monitor = {
-      type: 'http',
-      url_path: '/',
-      port: spec.healthCheckNodePort,
-      delay: 5,
-      timeout: 2,
-      max_retries: 2,
-    };
     const { hostname } = await cloud.call('POST', '/load_balancers', {
       name: nameOf(service),
       is_public: true,
@@ -41,7 +38,7 @@ export async function ibmController({ api, cloud, simulator }, namespace, addres
           poolName(it),
           addresses.map((address) => ({ target: { address }, port: it.nodePort })),
         ),
-        ...(spec.healthCheckNodePort && { health_monitor: monitor }),
+        ...(spec.healthCheckNodePort && { health_monitor: localMonitor(spec) }),
       })),
       listeners: spec.ports.map((it) => ({ port: it.port, protocol: 'tcp', default_pool: { name: poolName(it) } })),
     });
